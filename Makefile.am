@@ -1,0 +1,40 @@
+# One non-recursive build. Each directory lists its own files in a local.mk.
+ACLOCAL_AMFLAGS = -I build-aux
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/runtime -I$(top_srcdir)/runtime/include \
+    -I$(top_builddir)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -fvisibility=hidden -fno-math-errno
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+bin_PROGRAMS =
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+
+# Tests link libcore.la, where the hidden hn_ functions are still within reach.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD =
+
+lib_LTLIBRARIES = libhunch.la
+libhunch_la_SOURCES =
+libhunch_la_LIBADD = libcore.la
+libhunch_la_LDFLAGS = -version-info 0:0:0 -no-undefined -export-symbols-regex '^hunch_'
+include_HEADERS = runtime/include/hunch.h
+pkgconfig_DATA = runtime/hunch.pc
+
+include lang/local.mk
+include stdlib/local.mk
+include runtime/base/local.mk
+include runtime/math/local.mk
+include runtime/data/local.mk
+include runtime/ir/local.mk
+include runtime/autodiff/local.mk
+include runtime/vm/local.mk
+include runtime/model/local.mk
+include runtime/infer/local.mk
+include runtime/report/local.mk
+include runtime/api/local.mk
+include runtime/cli/local.mk
+include examples/local.mk
+include tests/local.mk

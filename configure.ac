@@ -1,0 +1,31 @@
+AC_PREREQ([2.69])
+AC_INIT([Hunch], [0.1.0], [], [hunch])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux])
+AC_CONFIG_SRCDIR([runtime/include/hunch.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([pic-only])
+AC_PROG_LEX([noyywrap])
+AC_PROG_YACC
+PKG_INSTALLDIR
+
+AC_CANONICAL_HOST
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+AC_DEFUN([HUNCH_MISSING], [AC_MSG_ERROR([$1 is missing; ./setup installs every dependency on Debian])])
+AC_SEARCH_LIBS([exp], [m])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+AS_IF([test "$host_cpu" = x86_64],
+      [AC_CHECK_LIB([mvec], [_ZGVdN4v_log1p], [], [HUNCH_MISSING([libmvec from glibc 2.35 or later])])])
+AC_CHECK_HEADER([Random123/philox.h], [], [HUNCH_MISSING([Random123])])
+AC_CHECK_LIB([csv], [csv_parse], [], [HUNCH_MISSING([libcsv])])
+AC_CHECK_LIB([yajl], [yajl_parse], [], [HUNCH_MISSING([yajl])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing, so 'make check' will not build])])
+
+AC_CONFIG_FILES([Makefile runtime/hunch.pc])
+AC_OUTPUT

@@ -1,0 +1,27 @@
+// Text to a checked syntax tree. Every function here fails through the context.
+#ifndef HN_LANG_LANG_H
+#define HN_LANG_LANG_H
+
+#include "lang/ast.h"
+
+// The embedded stdlib/*.hunch, as one module.
+const Module *hn_parse_library(Context *c);
+
+// Parses a copy of `text`, and its imports if they are allowed. Refuses recursion and import cycles.
+const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,
+                             size_t length, bool allow_imports);
+
+// A module whose body is one STMT_RETURN of the expression.
+const Module *hn_parse_expression(Context *c, const Module *library, const char *name, const char *text);
+
+// NULL if there is none. Names that start with '_' in the library are found from the library alone.
+const Function *hn_find_function(const Module *module, const char *name);
+const Distribution *hn_find_distribution(const Module *module, const char *name);
+const Function *hn_find_member(const Distribution *distribution, const char *name);
+
+// Fails for a call of a name that is not defined, with the nearest spelling or the Hunch form of a
+// Stan, BUGS or R habit. `builtins` lists the compiler's own functions, and ends with NULL.
+_Noreturn void hn_fail_unknown_call(Context *c, const Module *module, const Expr *call, bool is_distribution,
+                                    const char *const *builtins);
+
+#endif

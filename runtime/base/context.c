@@ -1,0 +1,145 @@
+// Errors that point into source text, and allocation that escapes on failure.
+#include "base/context.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+enum { EXCERPT_BYTES = 160, CAUSE_BYTES = 1200 };
+
+static bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+static int count_characters(const char *from, const char *to) {
+    int count = 0;
+    for (; from < to; from++) count += starts_character(*from);
+    return count;
+}
+
+static int line_of(Span where) {
+    int line = 1;
+    for (uint32_t i = 0; i < where.begin; i++) line += where.source->text[i] == '\n';
+    return line;
+}
+
+// The part of a long line that is shown: whole characters around the mistake.
+static void excerpt_around(const char *at, const char **from, const char **to) {
+    if (at - *from > EXCERPT_BYTES) *from = at - EXCERPT_BYTES / 2;
+    while (*from < at && !starts_character(**from)) ++*from;
+    if (*to - at <= EXCERPT_BYTES) return;
+    *to = at + EXCERPT_BYTES;
+    while (*to > at && !starts_character(**to)) --*to;
+}
+
+static void draw_caret(char *out, const char *from, const char *at, const char *stop) {
+    for (; from < at; from++)
+        if (starts_character(*from)) *out++ = *from == '\t' ? '\t' : ' ';
+    *out++ = '^';
+    for (int i = 1; i < count_characters(at, stop); i++) *out++ = '~';
+    *out = '\0';
+}
+
+static void render(hunch_error *out, Span where, const char *kind, const char *format, va_list arguments) {
+    char cause[CAUSE_BYTES];
+    hn_vsnprintf(cause, sizeof cause, format, arguments);
+    *out = (hunch_error){.status = HUNCH_BAD_INPUT};
+    if (!where.source) {
+        hn_snprintf(out->message, sizeof out->message, "%s: %s", kind, cause);
+        return;
+    }
+    const char *text = where.source->text, *at = text + where.begin, *from = at, *to = at;
+    while (from > text && from[-1] != '\n') from--;
+    while (to < text + where.source->length && *to != '\n' && *to != '\r') to++;
+    out->line = line_of(where);
+    out->column = 1 + count_characters(from, at);
+    hn_snprintf(out->file, sizeof out->file, "%s", where.source->name);
+    excerpt_around(at, &from, &to);
+    char caret[2 * EXCERPT_BYTES + 2];
+    draw_caret(caret, from, at, text + where.end < to ? text + where.end : to);
+    hn_snprintf(out->message, sizeof out->message, "%s:%d:%d: %s: %s\n%5d | %.*s\n      | %s", out->file,
+                out->line, out->column, kind, cause, out->line, (int)(to - from), from, caret);
+}
+
+#define RENDER(out, where, kind, format)             \
+    do {                                             \
+        va_list arguments;                           \
+        va_start(arguments, format);                 \
+        render(out, where, kind, format, arguments); \
+        va_end(arguments);                           \
+    } while (0)
+
+bool hn_error(hunch_error *error, hunch_status status, const char *format, ...) {
+    RENDER(error, NOWHERE, "error", format);
+    error->status = status;
+    return false;
+}
+
+bool hn_error_at(hunch_error *error, Span where, const char *format, ...) {
+    RENDER(error, where, "error", format);
+    return false;
+}
+
+bool hn_no_memory(hunch_error *error) { return hn_error(error, HUNCH_NO_MEMORY, "out of memory"); }
+
+bool hn_protect(Context *c, void (*job)(Context *c, void *argument), void *argument) {
+    if (setjmp(c->escape)) return false;
+    job(c, argument);
+    return true;
+}
+
+void hn_escape(Context *c) { longjmp(c->escape, 1); }
+
+void hn_fail(Context *c, Span where, const char *format, ...) {
+    RENDER(c->error, where, "error", format);
+    hn_escape(c);
+}
+
+void hn_warn(Context *c, Span where, const char *format, ...) {
+    hunch_error warning;
+    RENDER(&warning, where, "warning", format);
+    for (size_t i = 0; i < c->warnings.count; i++)
+        if (strcmp(c->warnings.items[i], warning.message) == 0) return;
+    PUSH(c, c->warnings, hn_format(c, "%s", warning.message));
+}
+
+void *hn_alloc(Context *c, size_t count, size_t size) {
+    size_t bytes;
+    void *memory = __builtin_mul_overflow(count, size, &bytes) ? NULL : hn_arena_take(c->arena, bytes);
+    if (memory) return memory;
+    hn_no_memory(c->error);
+    hn_escape(c);
+}
+
+void *hn_copy(Context *c, const void *items, size_t count, size_t size) {
+    void *copy = hn_alloc(c, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void *hn_grow(Context *c, void *items, size_t count, size_t *capacity, size_t size) {
+    if (count < *capacity) return items;
+    *capacity = count < 4 ? 8 : 2 * count;
+    void *grown = hn_alloc(c, *capacity, size);
+    return count ? memcpy(grown, items, count * size) : grown;
+}
+
+char *hn_vformat(Context *c, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    size_t length = hn_vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    char *text = hn_alloc(c, length + 1, 1);
+    hn_vsnprintf(text, length + 1, format, arguments);
+    return text;
+}
+
+char *hn_format(Context *c, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = hn_vformat(c, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+const char *hn_place(Context *c, Span where) {
+    return where.source ? hn_format(c, "%s:%d", where.source->name, line_of(where)) : "the command";
+}

@@ -1,0 +1,76 @@
+// Places in source text, errors, and the context that lets deep code allocate and fail without checks.
+#ifndef HN_BASE_CONTEXT_H
+#define HN_BASE_CONTEXT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/memory.h"
+#include "hunch.h"
+
+#define HN_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+#define HN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef struct {
+    const char *name, *text;
+    size_t length;
+    bool built_in;  // part of the standard library, so errors point at the user's call instead
+} Source;
+
+typedef struct {
+    const Source *source;  // NULL for no place
+    uint32_t begin, end;   // byte offsets
+} Span;
+
+#define NOWHERE ((Span){0})
+
+// Fills `error`, and returns false for the caller to pass on.
+bool hn_error(hunch_error *error, hunch_status status, const char *format, ...) HN_PRINTF(3);
+bool hn_error_at(hunch_error *error, Span where, const char *format, ...) HN_PRINTF(3);
+bool hn_no_memory(hunch_error *error);
+
+// A growing array in an arena.
+#define LIST(Type)              \
+    struct {                    \
+        Type *items;            \
+        size_t count, capacity; \
+    }
+
+typedef struct {
+    Arena *arena;
+    hunch_error *error;
+    jmp_buf escape;
+    LIST(const char *) warnings;
+} Context;
+
+// Runs `job`; false if it failed. Never jump over a host's or a dependency's frame.
+bool hn_protect(Context *c, void (*job)(Context *c, void *argument), void *argument);
+
+_Noreturn void hn_fail(Context *c, Span where, const char *format, ...) HN_PRINTF(3);
+// Escapes with what c->error already holds.
+_Noreturn void hn_escape(Context *c);
+// Records a warning, once.
+void hn_warn(Context *c, Span where, const char *format, ...) HN_PRINTF(3);
+
+// Zeroed, never NULL, and released with the arena.
+void *hn_alloc(Context *c, size_t count, size_t size);
+void *hn_copy(Context *c, const void *items, size_t count, size_t size);
+char *hn_format(Context *c, const char *format, ...) HN_PRINTF(2);
+char *hn_vformat(Context *c, const char *format, va_list arguments);
+// "model.hunch:7"
+const char *hn_place(Context *c, Span where);
+
+#define NEW(c, Type) ((Type *)hn_alloc(c, 1, sizeof(Type)))
+#define NEW_ARRAY(c, Type, count) ((Type *)hn_alloc(c, count, sizeof(Type)))
+
+void *hn_grow(Context *c, void *items, size_t count, size_t *capacity, size_t size);
+
+// The item is evaluated first, since making it may push to the same list.
+#define PUSH(c, list, ...)                                                                       \
+    do {                                                                                         \
+        __typeof__(*(list).items) pushed_ = (__VA_ARGS__);                                       \
+        (list).items = hn_grow(c, (list).items, (list).count, &(list).capacity, sizeof pushed_); \
+        (list).items[(list).count++] = pushed_;                                                  \
+    } while (0)
+
+#endif

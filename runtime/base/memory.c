@@ -1,0 +1,75 @@
+// The heap, and arenas.
+#include "base/memory.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "hunch.h"
+
+enum { VECTOR_BYTES = 64, BLOCK_BYTES = 1 << 16, OWN_BLOCK_BYTES = BLOCK_BYTES / 4 };
+
+#ifdef __SANITIZE_ADDRESS__
+enum { RED_ZONE = 16 };
+#else
+enum { RED_ZONE = 0 };
+#endif
+
+struct ArenaBlock {
+    struct ArenaBlock *next;
+};
+
+void *hn_allocate(size_t count, size_t size) {
+    size_t bytes;
+    void *memory;
+    if (__builtin_mul_overflow(count, size, &bytes)) return NULL;
+    if (posix_memalign(&memory, VECTOR_BYTES, bytes ? bytes : 1) != 0) return NULL;
+    return memset(memory, 0, bytes);
+}
+
+void *hn_reallocate(void *memory, size_t count, size_t size) {
+    return reallocarray(memory, count ? count : 1, size);
+}
+
+void hunch_free(void *text) { free(text); }
+
+static char *align_up(char *pointer, size_t alignment) {
+    return pointer + (-(uintptr_t)pointer & (alignment - 1));
+}
+
+// calloc, because large blocks then cost nothing until they are touched.
+static char *add_block(Arena *arena, size_t bytes) {
+    size_t padded;
+    if (__builtin_add_overflow(bytes, sizeof(struct ArenaBlock) + VECTOR_BYTES, &padded)) return NULL;
+    struct ArenaBlock *block = calloc(1, padded);
+    if (!block) return NULL;
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->total += padded;
+    return align_up((char *)(block + 1), VECTOR_BYTES);
+}
+
+void *hn_arena_take(Arena *arena, size_t bytes) {
+    if (bytes >= OWN_BLOCK_BYTES) return add_block(arena, bytes);
+    if (!arena->next || (size_t)(arena->end - arena->next) < bytes + VECTOR_BYTES + RED_ZONE) {
+        char *block = add_block(arena, BLOCK_BYTES);
+        if (!block) return NULL;
+        ASAN_POISON_MEMORY_REGION(block, BLOCK_BYTES);
+        arena->next = block;
+        arena->end = block + BLOCK_BYTES;
+    }
+    char *start = align_up(arena->next, bytes >= VECTOR_BYTES ? VECTOR_BYTES : 16);
+    arena->next = start + bytes + RED_ZONE;
+    ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+    return start;
+}
+
+void hn_arena_free(Arena *arena) {
+    while (arena->blocks) {
+        struct ArenaBlock *block = arena->blocks;
+        arena->blocks = block->next;
+        free(block);
+    }
+    *arena = (Arena){0};
+}

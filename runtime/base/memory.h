@@ -1,0 +1,23 @@
+// The library's only door to the heap, and arenas on top of it.
+#ifndef HN_BASE_MEMORY_H
+#define HN_BASE_MEMORY_H
+
+#include <stddef.h>
+
+// Zeroed and aligned for any vector. NULL on failure or overflow. Release with free().
+void *hn_allocate(size_t count, size_t size);
+// As realloc, with the product checked.
+void *hn_reallocate(void *memory, size_t count, size_t size);
+
+// Memory that is released all at once. All zero is an empty arena.
+typedef struct {
+    struct ArenaBlock *blocks;
+    char *next, *end;
+    size_t total;  // bytes taken from the heap
+} Arena;
+
+// Zeroed and aligned to 16 bytes, or to 64 from 64 bytes up. NULL on failure.
+void *hn_arena_take(Arena *arena, size_t bytes);
+void hn_arena_free(Arena *arena);
+
+#endif

@@ -1,0 +1,113 @@
+// Locale-proof formatting, growing strings and spelling suggestions.
+#include "base/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// glibc returns its static "C" locale here, so this neither allocates nor fails.
+static locale_t plain_locale(void) { return newlocale(LC_ALL_MASK, "C", (locale_t)0); }
+
+size_t hn_vsnprintf(char *out, size_t size, const char *format, va_list arguments) {
+    locale_t plain = plain_locale(), hosts = uselocale(plain);  // this thread only, and put back below
+    int length = vsnprintf(out, size, format, arguments);
+    uselocale(hosts);
+    freelocale(plain);
+    return length < 0 ? 0 : (size_t)length;
+}
+
+size_t hn_snprintf(char *out, size_t size, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = hn_vsnprintf(out, size, format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+double hn_strtod(const char *text, char **end) {
+    locale_t plain = plain_locale();
+    double value = strtod_l(text, end, plain);
+    freelocale(plain);
+    return value;
+}
+
+static bool reserve(Text *text, size_t extra) {
+    if (text->failed) return false;
+    if (text->length + extra < text->capacity) return true;
+    size_t capacity = 2 * (text->length + extra) + 256;
+    char *bytes = hn_reallocate(text->bytes, capacity, 1);
+    text->failed = !bytes;
+    if (!bytes) return false;
+    text->bytes = bytes;
+    text->capacity = capacity;
+    return true;
+}
+
+void hn_text_append(Text *text, const char *bytes, size_t length) {
+    if (!reserve(text, length)) return;
+    memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+void hn_text_add(Text *text, const char *format, ...) {
+    for (size_t needed = 0; reserve(text, needed);) {
+        size_t room = text->capacity - text->length;
+        va_list arguments;
+        va_start(arguments, format);
+        needed = hn_vsnprintf(text->bytes + text->length, room, format, arguments);
+        va_end(arguments);
+        if (needed >= room) continue;
+        text->length += needed;
+        return;
+    }
+}
+
+char *hn_text_finish(Text *text, hunch_error *error) {
+    hn_text_append(text, "", 0);
+    char *bytes = text->failed ? NULL : text->bytes;
+    if (text->failed) {
+        free(text->bytes);
+        hn_no_memory(error);
+    }
+    *text = (Text){0};
+    return bytes;
+}
+
+enum { LONGEST_NAME = 64 };
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+static int lower(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
+
+// Edit distance where swapping two neighbours costs 1 and letter case is free.
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
+    size_t rows[3][LONGEST_NAME + 1] = {{0}};
+    for (size_t i = 0; i <= a_length; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *twice_above = rows[(i + 1) % 3];
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                row[j] = i + j;
+                continue;
+            }
+            size_t replace = above[j - 1] + (lower(a[i - 1]) != lower(b[j - 1]));
+            row[j] = smaller(replace, 1 + smaller(above[j], row[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = smaller(row[j], twice_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+void hn_suggest(Suggestion *suggestion, const char *candidate) {
+    size_t wanted = strlen(suggestion->wanted), length = strlen(candidate);
+    if (wanted > LONGEST_NAME || length > LONGEST_NAME || strcmp(suggestion->wanted, candidate) == 0) return;
+    size_t distance = edit_distance(suggestion->wanted, wanted, candidate, length);
+    if (3 * distance > wanted || (suggestion->best && distance >= suggestion->distance)) return;
+    suggestion->best = candidate;
+    suggestion->distance = distance;
+}
+
+const char *hn_suggestion_text(Context *c, const Suggestion *suggestion) {
+    return suggestion->best ? hn_format(c, "; did you mean '%s'?", suggestion->best) : "";
+}

@@ -1,0 +1,62 @@
+// Runs a backend's chains on threads, and hands the draws to a sink.
+#ifndef HN_INFER_RUN_H
+#define HN_INFER_RUN_H
+
+#include "model/target.h"
+
+// Zero asks for the method's default, except where noted.
+typedef struct {
+    const char *method;  // a row of the backend table, or "auto"
+    uint64_t seed;
+    size_t chains, threads;
+    int64_t warmup;  // -1 for the default
+    size_t draws;    // for each chain; 0 takes 1,000 and goes on while the sink asks for more
+    double target_accept;
+    double step_size;        // ula
+    size_t steps;            // hmc
+    const char *metric;      // "unit", "diag", "dense" or "lowrank"
+    const hunch_data *init;  // or NULL
+} RunOptions;
+
+// What a chain settled on during warm-up. Its pointers last for the call.
+typedef struct {
+    size_t warmup, thin;
+    double step_size;
+    const double *inverse_metric;  // its diagonal, `dimension` long; NULL for a method with none
+} Adaptation;
+
+// Fixed for a method.
+typedef struct {
+    const char *name;
+    const char *const *stat_names;  // "lp__" first; NUTS has Stan's seven
+    size_t stat_count;
+    size_t max_depth;  // 0 unless it builds trees
+    const char *bias;  // a warning that every run must carry, or NULL
+} MethodInfo;
+
+// Calls that take a chain come from that chain's thread. Returning false stops the run with `error`.
+typedef struct {
+    void *user;
+    // Before a chain's first draw. If the run adapts again it comes again, and voids the chain's draws.
+    bool (*begin)(void *user, size_t chain, const Adaptation *adaptation, hunch_error *error);
+    bool (*draw)(void *user, size_t chain, const double *stats, const double *row, hunch_error *error);
+    // With all chains paused at `draws`: the smallest share of the wanted precision reached so far, so
+    // that 1 or more is enough. Called only when RunOptions.draws is 0; may be NULL.
+    double (*precision)(void *user, size_t draws);
+    // From one thread at a time, often. Returning false interrupts the run. May be NULL.
+    bool (*progress)(void *user, bool warming_up, double fraction);
+} Sink;
+
+typedef struct {
+    uint64_t gradients;
+    size_t divergences, at_max_depth;  // after warm-up
+    bool interrupted;
+} RunReport;
+
+// Resolves "auto". NULL, with the choices in `error`, for an unknown name.
+const MethodInfo *hn_method_info(const char *method, hunch_error *error);
+
+bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, RunReport *report,
+            hunch_error *error);
+
+#endif

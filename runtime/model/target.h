@@ -1,0 +1,72 @@
+// What a compiled model offers to inference and to reports. Backends see nothing else of it.
+#ifndef HN_MODEL_TARGET_H
+#define HN_MODEL_TARGET_H
+
+#include "hunch.h"
+
+typedef struct Rng Rng;
+
+typedef enum { SAVED_REAL, SAVED_INT, SAVED_ANGLE, SAVED_UNIT_VECTOR } SavedKind;
+
+// A variable's run of columns in a row of draws.
+typedef struct {
+    const char *name;
+    SavedKind kind;  // a unit vector lies along the last axis
+    bool is_output, is_imputed;
+    size_t rank, shape[HUNCH_MAX_RANK];
+    const char *const *labels[HUNCH_MAX_RANK];  // for each axis, its levels or NULL
+    size_t first_column, count;
+    const size_t *elements;  // which elements, first index fastest, or NULL for all of them
+} SavedVariable;
+
+// Immutable and shared. Each chain opens a workspace of its own, and no other call allocates.
+typedef struct Target Target;
+struct Target {
+    const void *model;
+    size_t dimension;      // of the unconstrained position; may be 0
+    size_t gradient_cost;  // roughly, in multiply-adds
+    const SavedVariable *variables;
+    size_t variable_count, column_count;
+
+    void *(*open)(const Target *target, hunch_error *error);
+    void (*close)(void *work);
+    // -inf at an impossible position, never NaN. `gradient` may be NULL.
+    double (*log_density)(void *work, const double *position, double *gradient);
+    // A place to start. The caller counts `attempt` up from 0 until the density is finite.
+    void (*propose_start)(void *work, Rng *rng, int attempt, double *position);
+    // Names the statement that has no density at `position`.
+    void (*explain_failure)(void *work, const double *position, hunch_error *error);
+    // Fills column_count values: unknowns as the model states them, forward draws and outputs.
+    void (*write_draw)(void *work, const double *position, Rng *rng, double *row);
+
+    // The rest may be NULL.
+
+    // Overwrites the coordinates of the unknowns that `at` gives, on the constrained scale.
+    bool (*set_start)(void *work, const hunch_data *at, double *position, hunch_error *error);
+    // For the end of a warm-up window: may choose better coordinates from `count` positions and their
+    // gradients, stored one after another. If so, it remaps both in place and returns true. The last
+    // position must be the chain's own, whose log density is then stale.
+    bool (*reparameterise)(void *work, size_t count, double *positions, double *gradients);
+    // Updates, by Gibbs, the unknowns that the workspace holds apart from the position. The log
+    // density and gradient are then stale.
+    void (*update_discrete)(void *work, const double *position, Rng *rng);
+    // What those two calls change, as plain numbers that a checkpoint can save and restore.
+    size_t state_size;
+    void (*save_state)(const void *work, double *state);
+    void (*load_state)(void *work, const double *state);
+};
+
+typedef struct {
+    const char *name, *text;
+} ModelFile;
+
+// The target for a method, by name ("auto", "nuts", ...). Release it before the model.
+const Target *hn_target_new(const hunch_model *model, const char *method, hunch_error *error);
+void hn_target_free(const Target *target);
+
+// For a saved fit: the model's file, then those that it imports; its inputs as JSON (release with free()).
+const ModelFile *hn_model_files(const hunch_model *model, size_t *count);
+char *hn_model_data_json(const hunch_model *model, hunch_error *error);
+const hunch_model_options *hn_model_options(const hunch_model *model);
+
+#endif
