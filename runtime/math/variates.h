@@ -1,0 +1,25 @@
+// The table of random variates that the standard library calls by name.
+#ifndef HN_MATH_VARIATES_H
+#define HN_MATH_VARIATES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "math/rng.h"
+
+// `fill` writes out[0..count). Argument k of element i is args[k][i * steps[k]], a step being 0 or 1.
+// A bad argument gives NaN. `out` may be the same array as an argument.
+typedef struct {
+    const char *name;
+    int arity;
+    bool is_int;
+    void (*fill)(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps);
+} Variate;
+
+extern const Variate hn_variates[];
+extern const size_t hn_variate_count;
+
+// A von Mises-Fisher gap by rejection, whatever the dimension. Adds the number of tries to `*proposals`.
+double hn_vmf_gap_by_rejection(Rng *rng, double p, double kappa, uint64_t *proposals);
+
+#endif
