@@ -1,0 +1,411 @@
+// Dense linear algebra: vector loops for small matrices, and OpenBLAS, loaded on demand, for large ones.
+#include "math/linalg.h"
+
+#include <dlfcn.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/context.h"
+
+// ---- OpenBLAS ----
+
+// Fortran takes everything by address, and then the length of each character argument.
+typedef const char *Flag;
+typedef const int *Size;
+typedef const double *In;
+
+struct Blas {
+    void *library;
+    void (*dgemm)(Flag, Flag, Size, Size, Size, In, In, Size, In, Size, In, double *, Size, size_t, size_t);
+    void (*dgemv)(Flag, Size, Size, In, In, Size, In, Size, In, double *, Size, size_t);
+    void (*dtrsm)(Flag, Flag, Flag, Flag, Size, Size, In, In, Size, double *, Size, size_t, size_t, size_t,
+                  size_t);
+    void (*dpotrf)(Flag, Size, double *, Size, int *, size_t);
+    void (*dgetrf)(Size, Size, double *, Size, int *, int *);
+    void (*dgetrs)(Flag, Size, Size, In, Size, Size, double *, Size, int *, size_t);
+    void (*dsyevd)(Flag, Flag, Size, double *, Size, double *, double *, Size, int *, Size, int *, size_t,
+                   size_t);
+    void (*dgeqrf)(Size, Size, double *, Size, double *, double *, Size, int *);
+};
+
+#define INT(size) (&(const int){(int)(size)})
+#define BIND(blas, routine) ((blas)->routine = dlsym((blas)->library, #routine "_"))
+
+enum { QR_BLOCK = 32, MOST_QL_SWEEPS = 60 };
+static const double one = 1, zero = 0;
+
+Blas *hn_blas_open(hunch_error *error) {
+    Blas *blas = hn_allocate(1, sizeof *blas);
+    if (!blas) {
+        hn_no_memory(error);
+        return NULL;
+    }
+    // It stays loaded, so that a host which compiles many models pays once.
+    blas->library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    if (blas->library && BIND(blas, dgemm) && BIND(blas, dgemv) && BIND(blas, dtrsm) && BIND(blas, dpotrf) &&
+        BIND(blas, dgetrf) && BIND(blas, dgetrs) && BIND(blas, dsyevd) && BIND(blas, dgeqrf))
+        return blas;
+    hn_error(error, HUNCH_BAD_INPUT, "cannot load OpenBLAS: %s", dlerror());
+    hn_blas_close(blas);
+    return NULL;
+}
+
+void hn_blas_close(Blas *blas) {
+    if (blas && blas->library) dlclose(blas->library);
+    free(blas);
+}
+
+// Whether to hand over a job of about a * b * c operations. No size is then 0, which BLAS would reject.
+static bool pays(const Blas *blas, size_t a, size_t b, size_t c) {
+    const double least = (double)HN_BLAS_WORTH_FROM * HN_BLAS_WORTH_FROM * HN_BLAS_WORTH_FROM / 8;
+    return blas && (a | b | c) <= INT_MAX && (double)a * (double)b * (double)c >= least;
+}
+
+// ---- Loops along columns ----
+
+// ThreadSanitizer cannot start a program whose functions are chosen at load time.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define CLONED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define CLONED
+#endif
+#define INLINE static inline __attribute__((always_inline))
+
+typedef double Quad __attribute__((vector_size(32), aligned(8), may_alias));
+#define QUAD(pointer) (*(Quad *)(pointer))
+
+INLINE double dot(size_t n, const double *x, const double *y) {
+    Quad even = {0}, odd = {0};
+    size_t i = 0;
+    for (; i + 8 <= n; i += 8) {
+        even += QUAD(x + i) * QUAD(y + i);
+        odd += QUAD(x + i + 4) * QUAD(y + i + 4);
+    }
+    even += odd;
+    double sum = (even[0] + even[2]) + (even[1] + even[3]);
+    for (; i < n; i++) sum += x[i] * y[i];
+    return sum;
+}
+
+INLINE void add_multiple(size_t n, double factor, const double *x, double *y) {
+    size_t i = 0;
+    for (; i + 4 <= n; i += 4) QUAD(y + i) += factor * QUAD(x + i);
+    for (; i < n; i++) y[i] += factor * x[i];
+}
+
+INLINE void divide(size_t n, double *x, double divisor) {
+    size_t i = 0;
+    for (; i + 4 <= n; i += 4) QUAD(x + i) /= divisor;
+    for (; i < n; i++) x[i] /= divisor;
+}
+
+// y += sign * A w, for `count` columns of A that lie `lead` apart and weights that lie `stride` apart.
+INLINE void add_columns(size_t rows, size_t count, double sign, const double *A, size_t lead, const double *w,
+                        size_t stride, double *y) {
+    size_t i = 0;
+    for (; i + 16 <= rows; i += 16) {
+        Quad sums[4] = {{0}};
+        for (size_t p = 0; p < count; p++)
+#pragma GCC unroll 4
+            for (size_t q = 0; q < 4; q++) sums[q] += w[p * stride] * QUAD(A + p * lead + i + 4 * q);
+#pragma GCC unroll 4
+        for (size_t q = 0; q < 4; q++) QUAD(y + i + 4 * q) += sign * sums[q];
+    }
+    for (; i + 4 <= rows; i += 4) {
+        Quad sum = {0};
+        for (size_t p = 0; p < count; p++) sum += w[p * stride] * QUAD(A + p * lead + i);
+        QUAD(y + i) += sign * sum;
+    }
+    for (; i < rows; i++) {
+        double sum = 0;
+        for (size_t p = 0; p < count; p++) sum += w[p * stride] * A[p * lead + i];
+        y[i] += sign * sum;
+    }
+}
+
+INLINE void swap_strided(size_t n, double *x, double *y, size_t stride) {
+    for (size_t i = 0; i < n * stride; i += stride) {
+        double kept = x[i];
+        x[i] = y[i];
+        y[i] = kept;
+    }
+}
+
+// ---- Products and triangular factors ----
+
+CLONED static void small_gemm(bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k,
+                              const double *A, const double *B, double *C) {
+    size_t stride = transpose_b ? n : 1;
+    for (size_t j = 0; j < n; j++, C += m) {
+        const double *b = B + (transpose_b ? j : j * k);
+        if (stride == 1 && (transpose_a || m == 1)) {
+            for (size_t i = 0; i < m; i++) C[i] = dot(k, A + i * k, b);
+            continue;
+        }
+        for (size_t i = 0; i < m; i++) C[i] = 0;
+        if (!transpose_a) add_columns(m, k, 1, A, m, b, stride, C);
+        for (size_t i = 0; transpose_a && i < m; i++) add_columns(1, k, 1, A + i * k, 1, b, stride, C + i);
+    }
+}
+
+void hn_gemm(const Blas *blas, bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k,
+             const double *A, const double *B, double *C) {
+    Flag op_a = transpose_a ? "T" : "N", op_b = transpose_b ? "T" : "N";
+    size_t a_rows = transpose_a ? k : m, a_columns = transpose_a ? m : k;
+    if (!pays(blas, m, n, k)) {
+        small_gemm(transpose_a, transpose_b, m, n, k, A, B, C);
+    } else if (n == 1) {
+        memset(C, 0, m * sizeof *C);  // some kernels would keep an old NaN if asked to scale C by 0
+        blas->dgemv(op_a, INT(a_rows), INT(a_columns), &one, A, INT(a_rows), B, INT(1), &one, C, INT(1), 1);
+    } else {
+        blas->dgemm(op_a, op_b, INT(m), INT(n), INT(k), &one, A, INT(a_rows), B, INT(transpose_b ? n : k),
+                    &zero, C, INT(m), 1, 1);
+    }
+}
+
+CLONED static void small_cholesky(size_t n, double *A) {
+    for (size_t j = 0; j < n; j++) {
+        double *column = A + j * n + j;
+        add_columns(n - j, j, -1, A + j, n, A + j, n, column);
+        column[0] = sqrt(column[0]);
+        divide(n - j - 1, column + 1, column[0]);
+    }
+}
+
+bool hn_cholesky(const Blas *blas, size_t n, double *A) {
+    int failed = 0;
+    if (pays(blas, n, n, n))
+        blas->dpotrf("L", INT(n), A, INT(n), &failed, 1);
+    else
+        small_cholesky(n, A);
+    for (size_t j = 0; j < n; j++) {
+        memset(A + j * n, 0, j * sizeof *A);
+        failed |= !(A[j * n + j] > 0 && isfinite(A[j * n + j]));
+    }
+    return !failed;
+}
+
+CLONED static void small_solve_rows(bool transposed, size_t rows, size_t n, const double *L, double *X) {
+    for (size_t step = 0; step < n; step++) {
+        size_t j = transposed ? step : n - 1 - step;
+        double *x = X + j * rows;
+        const double *diagonal = L + j * n + j;
+        if (rows == 1 && transposed) {  // down L's columns, where a lone row still fills the lanes
+            add_multiple(n - 1 - j, -*x / *diagonal, diagonal + 1, x + 1);
+        } else if (rows == 1) {
+            *x -= dot(step, diagonal + 1, x + 1);
+        } else if (transposed) {
+            add_columns(rows, step, -1, X, rows, L + j, n, x);
+        } else {
+            add_columns(rows, step, -1, x + rows, rows, diagonal + 1, 1, x);
+        }
+        divide(rows, x, *diagonal);
+    }
+}
+
+void hn_solve_rows(const Blas *blas, bool transposed, size_t rows, size_t n, const double *L, double *X) {
+    if (rows > 1 && pays(blas, rows, n, n))
+        blas->dtrsm("R", "L", transposed ? "T" : "N", "N", INT(rows), INT(n), &one, L, INT(n), X, INT(rows),
+                    1, 1, 1, 1);
+    else
+        small_solve_rows(transposed, rows, n, L, X);
+}
+
+CLONED static void small_lu(size_t n, double *A, int *pivots) {
+    for (size_t j = 0; j < n; j++) {
+        double *column = A + j * n;
+        size_t pivot = j;
+        for (size_t i = j + 1; i < n; i++)
+            if (fabs(column[i]) > fabs(column[pivot])) pivot = i;
+        pivots[j] = (int)pivot + 1;
+        swap_strided(n, A + j, A + pivot, n);
+        if (column[j] != 0) divide(n - j - 1, column + j + 1, column[j]);
+        for (size_t k = j + 1; k < n; k++)
+            add_multiple(n - j - 1, -A[k * n + j], column + j + 1, A + k * n + j + 1);
+    }
+}
+
+bool hn_lu(const Blas *blas, size_t n, double *A, int *pivots) {
+    int failed = 0;
+    if (pays(blas, n, n, n))
+        blas->dgetrf(INT(n), INT(n), A, INT(n), pivots, &failed);
+    else
+        small_lu(n, A, pivots);
+    for (size_t j = 0; j < n; j++) failed |= A[j * n + j] == 0 || !isfinite(A[j * n + j]);
+    return !failed;
+}
+
+CLONED static void small_lu_solve(size_t n, const double *LU, const int *pivots, double *b) {
+    for (size_t j = 0; j < n; j++) swap_strided(1, b + j, b + pivots[j] - 1, 1);
+    for (size_t j = 0; j < n; j++) add_multiple(n - j - 1, -b[j], LU + j * n + j + 1, b + j + 1);
+    for (size_t j = n; j-- > 0;) {
+        b[j] /= LU[j * n + j];
+        add_multiple(j, -b[j], LU + j * n, b);
+    }
+}
+
+void hn_lu_solve(const Blas *blas, size_t n, const double *LU, const int *pivots, size_t columns, double *B) {
+    if (pays(blas, n, n, columns))
+        blas->dgetrs("N", INT(n), INT(columns), LU, INT(n), pivots, B, INT(n), &(int){0}, 1);
+    else
+        for (size_t j = 0; j < columns; j++) small_lu_solve(n, LU, pivots, B + j * n);
+}
+
+// ---- Orthogonal factors: Golub and Van Loan, Matrix Computations, chapters 5 and 8 ----
+
+INLINE double norm(size_t n, const double *x) {
+    double squares = dot(n, x, x), length = 0;
+    if (squares > 1e-280 && squares < 1e280) return sqrt(squares);
+    for (size_t i = 0; i < n; i++) length = hypot(length, x[i]);
+    return length;
+}
+
+// Turns x into v, with v[0] = 1, such that I - weight v v' takes x to (*head, 0, ...). Returns the weight.
+INLINE double make_reflection(size_t n, double *x, double *head) {
+    double first = x[0], rest = norm(n - 1, x + 1);
+    x[0] = 1;
+    *head = rest == 0 ? first : -copysign(hypot(first, rest), first);
+    if (rest == 0) return 0;
+    divide(n - 1, x + 1, first - *head);
+    return (*head - first) / *head;
+}
+
+INLINE void reflect_columns(size_t rows, size_t count, double weight, const double *v, double *A,
+                            size_t lead) {
+    for (size_t j = 0; j < count; j++)
+        add_multiple(rows, -weight * dot(rows, v, A + j * lead), v, A + j * lead);
+}
+
+CLONED static void small_qr(size_t rows, size_t columns, double *A) {
+    for (size_t j = 0; j < columns && j < rows; j++) {
+        double *v = A + j * rows + j, head, weight = make_reflection(rows - j, v, &head);
+        if (j + 1 < columns) reflect_columns(rows - j, columns - j - 1, weight, v, v + rows, rows);
+        v[0] = head;
+    }
+}
+
+size_t hn_qr_triangle_scratch(size_t columns) { return (1 + QR_BLOCK) * columns; }
+
+void hn_qr_triangle(const Blas *blas, size_t rows, size_t columns, double *A, double *scratch) {
+    if (columns >= HN_BLAS_WORTH_FROM && pays(blas, rows, columns, QR_BLOCK * columns))
+        blas->dgeqrf(INT(rows), INT(columns), A, INT(rows), scratch, scratch + columns,
+                     INT(QR_BLOCK * columns), &(int){0});
+    else
+        small_qr(rows, columns, A);
+}
+
+// Replaces a symmetric A by the Q for which Q' A Q is tridiagonal. `scratch` holds 2 n.
+INLINE void tridiagonalise(size_t n, double *A, double *diagonal, double *beside, double *scratch) {
+    double *weights = scratch, *w = scratch + n;
+    for (size_t k = 0; k + 1 < n; k++) {
+        size_t m = n - k - 1;
+        double *v = A + k * n + k + 1, *block = v + n;
+        weights[k] = make_reflection(m, v, &beside[k]);
+        memset(w, 0, m * sizeof *w);
+        add_columns(m, m, weights[k], block, n, v, 1, w);
+        add_multiple(m, -weights[k] / 2 * dot(m, w, v), v, w);
+        for (size_t j = 0; j < m; j++) {
+            add_multiple(m, -w[j], v, block + j * n);
+            add_multiple(m, -v[j], w, block + j * n);
+        }
+    }
+    for (size_t k = n; k-- > 0;) {
+        double *corner = A + k * n + k;
+        diagonal[k] = *corner;
+        for (size_t i = 0; i < n - k; i++) corner[i] = corner[i * n] = i == 0;
+        if (k > 0) reflect_columns(n - k, n - k, weights[k - 1], corner - n, corner, n);
+    }
+}
+
+INLINE void rotate(size_t n, double *x, double *y, double cosine, double sine) {
+    size_t i = 0;
+    for (; i + 4 <= n; i += 4) {
+        Quad a = QUAD(x + i), b = QUAD(y + i);
+        QUAD(x + i) = cosine * a - sine * b;
+        QUAD(y + i) = sine * a + cosine * b;
+    }
+    for (; i < n; i++) {
+        double a = x[i], b = y[i];
+        x[i] = cosine * a - sine * b;
+        y[i] = sine * a + cosine * b;
+    }
+}
+
+// One implicit QL step with Wilkinson's shift on rows top..bottom, chasing the bulge upwards.
+INLINE void ql_sweep(size_t n, size_t top, size_t bottom, double *diagonal, double *beside, double *Q) {
+    double gap = (diagonal[top + 1] - diagonal[top]) / (2 * beside[top]);
+    double shift = diagonal[top] - beside[top] / (gap + copysign(sqrt(gap * gap + 1), gap));
+    double lead = diagonal[bottom] - shift, sine = 1, cosine = 1, moved = 0;
+    for (size_t i = bottom; i-- > top;) {
+        double bulge = sine * beside[i], kept = cosine * beside[i];
+        double radius = norm(2, (const double[]){bulge, lead});
+        beside[i + 1] = radius;
+        sine = radius == 0 ? 0 : bulge / radius;
+        cosine = radius == 0 ? 1 : lead / radius;
+        double below = diagonal[i + 1] - moved, mixed = (diagonal[i] - below) * sine + 2 * cosine * kept;
+        moved = sine * mixed;
+        diagonal[i + 1] = below + moved;
+        lead = cosine * mixed - kept;
+        rotate(n, Q + i * n, Q + (i + 1) * n, cosine, sine);
+    }
+    diagonal[top] -= moved;
+    beside[top] = lead;
+    beside[bottom] = 0;
+}
+
+// The matrix has been scaled to order 1, so the absolute term only stops underflow from stalling a sweep.
+INLINE bool splits_after(size_t i, const double *diagonal, const double *beside) {
+    return fabs(beside[i]) <= DBL_EPSILON / 2 * (fabs(diagonal[i]) + fabs(diagonal[i + 1])) + 1e-100;
+}
+
+CLONED static bool small_eigen(size_t n, double *A, double *values, double *scratch) {
+    double *beside = scratch;
+    tridiagonalise(n, A, values, beside, scratch + n);
+    for (size_t top = 0, sweeps = 0; top < n;) {
+        size_t bottom = top;
+        while (bottom + 1 < n && !splits_after(bottom, values, beside)) bottom++;
+        if (bottom == top) {
+            top++;
+            continue;
+        }
+        if (++sweeps > MOST_QL_SWEEPS * n) return false;
+        ql_sweep(n, top, bottom, values, beside, A);
+    }
+    for (size_t j = 0; j < n; j++) {
+        size_t least = j;
+        for (size_t i = j + 1; i < n; i++)
+            if (values[i] < values[least]) least = i;
+        swap_strided(1, values + j, values + least, 1);
+        swap_strided(n, A + j * n, A + least * n, 1);
+    }
+    return true;
+}
+
+static size_t dsyevd_reals(size_t n) { return 1 + 6 * n + 2 * n * n; }
+static size_t dsyevd_integers(size_t n) { return 3 + 5 * n; }
+
+size_t hn_symmetric_eigen_scratch(size_t n) { return dsyevd_reals(n) + dsyevd_integers(n); }
+
+bool hn_symmetric_eigen(const Blas *blas, size_t n, double *A, double *values, double *scratch) {
+    double largest = DBL_MIN;
+    for (size_t j = 0; j < n; j++)
+        for (size_t i = j; i < n; i++) {
+            if (!isfinite(A[j * n + i])) return false;
+            if (fabs(A[j * n + i]) > largest) largest = fabs(A[j * n + i]);
+        }
+    if (n >= HN_BLAS_WORTH_FROM && pays(blas, n, n, dsyevd_reals(n))) {
+        int failed = 0;
+        blas->dsyevd("V", "L", INT(n), A, INT(n), values, scratch, INT(dsyevd_reals(n)),
+                     (int *)(scratch + dsyevd_reals(n)), INT(dsyevd_integers(n)), &failed, 1, 1);
+        return !failed;
+    }
+    double scale = ldexp(1, -ilogb(largest));
+    for (size_t j = 0; j < n; j++)
+        for (size_t i = j; i < n; i++) A[i * n + j] = A[j * n + i] = A[j * n + i] * scale;
+    if (!small_eigen(n, A, values, scratch)) return false;
+    divide(n, values, scale);
+    return true;
+}

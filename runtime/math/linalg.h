@@ -1,0 +1,45 @@
+// Dense linear algebra on column-major matrices with no padding between columns.
+//
+// Each routine uses `blas` when it is not NULL and the size pays, and otherwise its own loops.
+// None allocates, and threads may share one Blas.
+#ifndef HN_MATH_LINALG_H
+#define HN_MATH_LINALG_H
+
+#include "hunch.h"
+
+// OpenBLAS takes milliseconds to load, so only a caller with a matrix of this order or more opens it.
+enum { HN_BLAS_WORTH_FROM = 64 };
+
+typedef struct Blas Blas;
+
+// NULL if OpenBLAS cannot be loaded. Every routine still works with NULL.
+Blas *hn_blas_open(hunch_error *error);
+void hn_blas_close(Blas *blas);
+
+// C := op(A) op(B), where op(A) is m by k and op(B) is k by n. C overlaps neither.
+void hn_gemm(const Blas *blas, bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k,
+             const double *A, const double *B, double *C);
+
+// Replaces A, of which only the lower triangle is read, by its lower factor, with zeros above.
+// False unless A is finite and positive definite.
+bool hn_cholesky(const Blas *blas, size_t n, double *A);
+
+// X := X inverse(L') if `transposed`, else X inverse(L). X is rows by n, and L is lower triangular.
+void hn_solve_rows(const Blas *blas, bool transposed, size_t rows, size_t n, const double *L, double *X);
+
+// P A = L U in place, as LAPACK leaves it: row i was swapped with row pivots[i] - 1, and L's unit
+// diagonal is not stored. False if A is singular or a pivot is not finite.
+bool hn_lu(const Blas *blas, size_t n, double *A, int *pivots);
+// B := inverse(A) B, where B is n by columns.
+void hn_lu_solve(const Blas *blas, size_t n, const double *LU, const int *pivots, size_t columns, double *B);
+
+// Replaces A, of which only the lower triangle is read, by its eigenvectors, one in each column, with
+// `values` ascending. False if A is not finite. Scratch sizes are counts of doubles.
+size_t hn_symmetric_eigen_scratch(size_t n);
+bool hn_symmetric_eigen(const Blas *blas, size_t n, double *A, double *values, double *scratch);
+
+// Leaves R of A = Q R on and above the diagonal, which may be negative, and junk below it.
+size_t hn_qr_triangle_scratch(size_t columns);
+void hn_qr_triangle(const Blas *blas, size_t rows, size_t columns, double *A, double *scratch);
+
+#endif
