@@ -17,7 +17,7 @@ AC_CANONICAL_HOST
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_DEFUN([HUNCH_MISSING], [AC_MSG_ERROR([$1 is missing; ./setup installs every dependency on Debian])])
-AC_SEARCH_LIBS([exp], [m])
+LIBS="-lm $LIBS"
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 AS_IF([test "$host_cpu" = x86_64],
