@@ -1,3 +1,4 @@
-libcore_la_SOURCES += %D%/rng.c %D%/rng.h %D%/ziggurat_tables.c %D%/variates.h
+libcore_la_SOURCES += %D%/rng.c %D%/rng.h %D%/ziggurat_tables.c %D%/variates.c %D%/variates.h \
+    %D%/variates_counts.c %D%/variates_gamma.c
 EXTRA_DIST += %D%/ziggurat_tables.py
 libcore_la_SOURCES += %D%/linalg.c %D%/linalg.h

@@ -7,17 +7,23 @@
 
 #include "math/rng.h"
 
-// `fill` writes out[0..count). Argument k of element i is args[k][i * steps[k]], a step being 0 or 1.
+// Writes out[0..count). Argument k of element i is args[k][i * steps[k]], a step being 0 or 1.
 // A bad argument gives NaN. `out` may be the same array as an argument.
+typedef void VariateFill(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps);
+
 typedef struct {
     const char *name;
     int arity;
     bool is_int;
-    void (*fill)(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps);
+    VariateFill *fill;
 } Variate;
 
 extern const Variate hn_variates[];
 extern const size_t hn_variate_count;
+
+// The rows that the table takes from variates_gamma.c and variates_counts.c.
+VariateFill hn_fill_gamma, hn_fill_log_gamma, hn_fill_beta_logit, hn_fill_vmf_gap;
+VariateFill hn_fill_poisson, hn_fill_binomial;
 
 // A von Mises-Fisher gap by rejection, whatever the dimension. Adds the number of tries to `*proposals`.
 double hn_vmf_gap_by_rejection(Rng *rng, double p, double kappa, uint64_t *proposals);

@@ -1,0 +1,20 @@
+// The table of random variates.
+#include "math/variates.h"
+
+#define WITHOUT_ARGUMENTS(name, fill)                                                                       \
+    static void name(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps) { \
+        (void)args, (void)steps;                                                                            \
+        fill(rng, count, out);                                                                              \
+    }
+WITHOUT_ARGUMENTS(fill_uniform, hn_fill_uniform)
+WITHOUT_ARGUMENTS(fill_normal, hn_fill_normal)
+WITHOUT_ARGUMENTS(fill_exponential, hn_fill_exponential)
+
+const Variate hn_variates[] = {
+    {"_random_uniform", 0, false, fill_uniform},         {"_random_normal", 0, false, fill_normal},
+    {"_random_exponential", 0, false, fill_exponential}, {"_random_gamma", 1, false, hn_fill_gamma},
+    {"_random_log_gamma", 1, false, hn_fill_log_gamma},  {"_random_beta_logit", 2, false, hn_fill_beta_logit},
+    {"_random_poisson", 1, true, hn_fill_poisson},       {"_random_binomial", 2, true, hn_fill_binomial},
+    {"_random_vmf_gap", 2, false, hn_fill_vmf_gap},
+};
+const size_t hn_variate_count = sizeof hn_variates / sizeof *hn_variates;
