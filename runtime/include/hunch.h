@@ -44,6 +44,9 @@ HUNCH_API const char *hunch_instruction_set(const char *wanted);
 // Releases a string that the library returned as the caller's.
 HUNCH_API void hunch_free(void *text);
 
+// The candidate that a misspelt `name` was probably meant to be, or NULL. `candidates` ends with NULL.
+HUNCH_API const char *hunch_suggest(const char *name, const char *const *candidates);
+
 // ---- Data: named values, read once a model says what it needs from them ----
 
 typedef struct hunch_data hunch_data;
@@ -105,6 +108,10 @@ typedef struct hunch_values hunch_values;
 // NULL past the last. `values` owns the array.
 HUNCH_API const hunch_array *hunch_values_at(const hunch_values *values, size_t index);
 HUNCH_API void hunch_values_free(hunch_values *values);
+
+// The array as a number or as nested lists, row by row, in digits that read back exactly. As JSON,
+// non-finite numbers are the strings "inf", "-inf" and "nan". Release with hunch_free.
+HUNCH_API char *hunch_array_text(const hunch_array *array, bool as_json, hunch_error *error);
 
 // The log joint density as the model states it, at the constrained point `at`, with no Jacobians.
 // Returns its gradient, one array for each continuous unknown.
