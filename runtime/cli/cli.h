@@ -1,0 +1,71 @@
+// What the files of the hunch command share. They know the library through hunch.h alone.
+#ifndef CLI_H
+#define CLI_H
+
+#include <hunch.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef enum {
+    STATUS_DONE = 0,
+    STATUS_BAD_INPUT = 1,
+    STATUS_BAD_USAGE = 2,
+    STATUS_UNTRUSTED = 3,
+    STATUS_INTERRUPTED = 130,
+} Status;
+
+// The values of a flag that may be repeated.
+typedef struct {
+    const char **items;
+    size_t count;
+} Words;
+
+// A whole number for which 0 differs from leaving the flag out.
+typedef struct {
+    bool given;
+    uint64_t value;
+} Natural;
+
+// A parsed command line. A flag that was not given is zero. Strings point into the words parsed.
+typedef struct {
+    const char *operand;
+    Words data, columns, settings;
+    const char *at, *ad, *disabled_passes;
+    bool help, json, prior, time, ir;
+    Natural seed, warmup;
+    const char *method, *metric, *init, *save, *output;
+    size_t chains, threads, draws, steps;
+    double target_accept, step, interval;
+    bool force, no_summary;
+} Arguments;
+
+typedef struct {
+    const char *name, *operand, *job;
+    const char *flags;  // the rows of the option table that it takes, separated by spaces
+    Status (*run)(const Arguments *arguments);
+} Command;
+
+extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
+
+// commands.c: runs the words that follow "hunch". Never exits.
+Status run_command(size_t count, char *const *words);
+
+// options.c: release the arguments whether or not parsing succeeds.
+Status parse_arguments(const Command *command, size_t count, char *const *words, Arguments *arguments);
+void free_arguments(Arguments *arguments);
+void print_command_help(const Command *command);
+
+// output.c: each prints to stderr, and returns the status to exit with.
+Status complain(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+Status complain_of_unknown(const char *kind, const char *name, const char *const *known);
+Status report_error(const hunch_error *error);
+// Prints and releases text from the library. NULL reports `error` instead.
+Status print_text(char *text, const hunch_error *error);
+
+// inputs.c: each reports its own failure, and the caller frees what it gets.
+Status load_model(const Arguments *arguments, hunch_model **model);
+Status load_values(const char *path, hunch_data **data);
+Status choose_instruction_set(const char **name);
+uint64_t choose_seed(const Arguments *arguments);
+
+#endif

@@ -1,0 +1,116 @@
+// From the command line and the environment to a compiled model, its data and a seed.
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "cli.h"
+
+// Reads to the end without seeking, so that pipes work. The caller frees *text, even on failure.
+static Status read_stream(FILE *stream, const char *name, char **text, size_t *length) {
+    *text = NULL;
+    *length = 0;
+    for (size_t capacity = 1 << 14; stream && !ferror(stream); capacity *= 2) {
+        char *grown = realloc(*text, capacity);
+        if (!grown) break;
+        *text = grown;
+        *length += fread(grown + *length, 1, capacity - *length, stream);
+        if (feof(stream)) return STATUS_DONE;
+    }
+    return complain(STATUS_BAD_INPUT, "cannot read %s: %s", name, strerror(errno));
+}
+
+static Status add_file(hunch_data *data, const char *path) {
+    hunch_error error;
+    if (strcmp(path, "-") != 0)
+        return hunch_data_add_file(data, path, &error) ? STATUS_DONE : report_error(&error);
+    char *text;
+    size_t length;
+    Status status = read_stream(stdin, "stdin", &text, &length);
+    if (status == STATUS_DONE && !hunch_data_add_text(data, "stdin", text, length, &error))
+        status = report_error(&error);
+    free(text);
+    return status;
+}
+
+static Status add_pairs(hunch_data *data, const Words *pairs,
+                        bool (*add)(hunch_data *, const char *, const char *, hunch_error *)) {
+    for (size_t i = 0; i < pairs->count; i++) {
+        hunch_error error;
+        size_t name_length = strcspn(pairs->items[i], "=");
+        char *name = strndup(pairs->items[i], name_length);
+        if (!name) return complain(STATUS_BAD_INPUT, "out of memory");
+        bool added = add(data, name, pairs->items[i] + name_length + 1, &error);
+        free(name);
+        if (!added) return report_error(&error);
+    }
+    return STATUS_DONE;
+}
+
+static Status load_data(const Arguments *arguments, hunch_data **data) {
+    hunch_error error;
+    *data = hunch_data_new(&error);
+    Status status = *data ? STATUS_DONE : report_error(&error);
+    for (size_t i = 0; i < arguments->data.count && status == STATUS_DONE; i++)
+        status = add_file(*data, arguments->data.items[i]);
+    if (status == STATUS_DONE) status = add_pairs(*data, &arguments->columns, hunch_data_bind_columns);
+    if (status == STATUS_DONE) status = add_pairs(*data, &arguments->settings, hunch_data_set);
+    return status;
+}
+
+Status load_values(const char *path, hunch_data **data) {
+    return load_data(&(Arguments){.data = {.items = &path, .count = 1}}, data);
+}
+
+Status choose_instruction_set(const char **name) {
+    const char *wanted = getenv("HUNCH_ISA");
+    *name = hunch_instruction_set(wanted && *wanted ? wanted : NULL);
+    if (*name) return STATUS_DONE;
+    return complain(STATUS_BAD_USAGE,
+                    "HUNCH_ISA is '%s', but must be baseline, avx2 or avx512, and the best that this CPU "
+                    "runs is %s",
+                    wanted, hunch_instruction_set(NULL));
+}
+
+static Status compile(const Arguments *arguments, const char *text, size_t length, const hunch_data *data,
+                      hunch_model **model) {
+    hunch_model_options options = {
+        .disabled_passes = arguments->disabled_passes,
+        .forward_mode = arguments->ad && strcmp(arguments->ad, "forward") == 0,
+        .prior_only = arguments->prior,
+        .allow_imports = true,
+    };
+    Status status = choose_instruction_set(&options.instruction_set);
+    if (status != STATUS_DONE) return status;
+    hunch_error error;
+    *model = hunch_model_compile(arguments->operand, text, length, data, &options, &error);
+    if (!*model) return report_error(&error);
+    const char *warning;
+    for (size_t i = 0; (warning = hunch_model_warning(*model, i)); i++) fprintf(stderr, "%s\n", warning);
+    return STATUS_DONE;
+}
+
+Status load_model(const Arguments *arguments, hunch_model **model) {
+    *model = NULL;
+    char *text;
+    size_t length;
+    hunch_data *data = NULL;
+    FILE *file = fopen(arguments->operand, "rb");
+    Status status = read_stream(file, arguments->operand, &text, &length);
+    if (file) fclose(file);
+    if (status == STATUS_DONE) status = load_data(arguments, &data);
+    if (status == STATUS_DONE) status = compile(arguments, text, length, data, model);
+    if (data) hunch_data_free(data);
+    free(text);
+    return status;
+}
+
+// Nine digits at most: easy to retype, and an int to every reader of the draws.
+uint64_t choose_seed(const Arguments *arguments) {
+    if (arguments->seed.given) return arguments->seed.value;
+    uint64_t bits;
+    if (getrandom(&bits, sizeof bits, 0) != sizeof bits) bits = (uint64_t)time(NULL);
+    return bits % 1000000000;
+}

@@ -1,0 +1,196 @@
+// The one table of flags, its parser and its help.
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+typedef enum { SWITCH, TEXT, CHOICE, TEXTS, PAIRS, NATURAL, POSITIVE_COUNT, POSITIVE_REAL, PROBABILITY } Kind;
+
+typedef struct {
+    const char *name, *placeholder;  // a CHOICE's placeholder lists its values
+    Kind kind;
+    size_t offset;
+    const char *help;
+} Option;
+
+#define FIELD(name) offsetof(Arguments, name)
+
+static const Option options[] = {
+    {"--data", "FILE", TEXTS, FIELD(data), "JSON or CSV; - is stdin. May be repeated."},
+    {"--column", "X=a,b", PAIRS, FIELD(columns), "Read an input from the columns with these headers."},
+    {"--set", "NAME=VALUE", PAIRS, FIELD(settings), "Give an input, or fix an unknown."},
+    {"--prior", "", SWITCH, FIELD(prior), "Drop the observations."},
+    {"--method", "NAME", TEXT, FIELD(method), "The sampler (auto)."},
+    {"--chains", "N", POSITIVE_COUNT, FIELD(chains), "The number of chains (4)."},
+    {"--draws", "N", POSITIVE_COUNT, FIELD(draws), "Draws a chain (1000, then more until precise enough)."},
+    {"--warmup", "N", NATURAL, FIELD(warmup), "Steps of adaptation a chain (the method's own choice)."},
+    {"--seed", "N", NATURAL, FIELD(seed), "Fixes the random numbers (random)."},
+    {"--threads", "N", POSITIVE_COUNT, FIELD(threads), "Threads to use (one for each core)."},
+    {"--init", "FILE", TEXT, FIELD(init), "Starting values for some or all unknowns, as JSON."},
+    {"--target-accept", "P", PROBABILITY, FIELD(target_accept), "Nearer to 1 makes smaller steps."},
+    {"--metric", "NAME", TEXT, FIELD(metric), "unit, diag, dense or lowrank (the method's own choice)."},
+    {"--step", "SIZE", POSITIVE_REAL, FIELD(step), "The step size of ula."},
+    {"--steps", "N", POSITIVE_COUNT, FIELD(steps), "Leapfrog steps in a move of hmc."},
+    {"--output", "DIR", TEXT, FIELD(output), "Save the fit in this folder."},
+    {"--force", "", SWITCH, FIELD(force), "Replace an earlier fit in that folder."},
+    {"--save", "a,b", TEXT, FIELD(save), "Keep only these variables."},
+    {"--interval", "P", PROBABILITY, FIELD(interval), "The probability of the table's interval (0.9)."},
+    {"--no-summary", "", SWITCH, FIELD(no_summary), "No table and no diagnostics."},
+    {"--at", "FILE", TEXT, FIELD(at), "A value for each continuous unknown, as JSON."},
+    {"--ad", "reverse|forward", CHOICE, FIELD(ad), "How the gradient is found (reverse)."},
+    {"--time", "", SWITCH, FIELD(time), "Add the median time of the sampler's gradient."},
+    {"--ir", "", SWITCH, FIELD(ir), "Add the program that computes the gradient."},
+    {"--disable-pass", "a,b", TEXT, FIELD(disabled_passes), "Switch off these optimiser passes, or all."},
+    {"--json", "", SWITCH, FIELD(json), "Print JSON."},
+    {"--help", "", SWITCH, FIELD(help), "Print this help."},
+};
+
+static bool is_listed(const char *list, char separator, const char *word) {
+    for (const char *end; *list; list = *end ? end + 1 : end) {
+        end = strchrnul(list, separator);
+        if ((size_t)(end - list) == strlen(word) && strncmp(list, word, strlen(word)) == 0) return true;
+    }
+    return false;
+}
+
+static bool takes(const Command *command, const Option *option) {
+    return option->offset == FIELD(help) || is_listed(command->flags, ' ', option->name);
+}
+
+void print_command_help(const Command *command) {
+    printf("Usage: hunch %s %s [FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operand, command->job);
+    for (const Option *option = options; option < options + COUNT(options); option++)
+        if (takes(command, option))
+            printf("  %s %-*s %s\n", option->name, 21 - (int)strlen(option->name), option->placeholder,
+                   option->help);
+}
+
+// NULL, after a complaint, if the command has no such flag.
+static const Option *find_option(const Command *command, const char *word) {
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    const char *known[COUNT(options) + 1] = {0};
+    size_t count = 0;
+    for (const Option *option = options; option < options + COUNT(options); option++) {
+        if (takes(command, option)) known[count++] = option->name;
+        if (strcmp(name, option->name) != 0) continue;
+        if (takes(command, option)) return option;
+        complain(STATUS_BAD_USAGE, "'hunch %s' does not take %s", command->name, name);
+        return NULL;
+    }
+    complain_of_unknown("flag", name, known);
+    return NULL;
+}
+
+static double read_real(const char *text) {
+    char *end;
+    double value = strtod(text, &end);
+    return end == text || *end ? NAN : value;
+}
+
+static bool read_natural(const char *text, uint64_t *value) {
+    if (*text < '0' || *text > '9') return false;
+    char *end;
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    if (!*end) return errno == 0;
+    double real = read_real(text);  // 1e5
+    if (!(real < 0x1p53) || real != floor(real)) return false;
+    *value = (uint64_t)real;
+    return true;
+}
+
+static Status append(Words *words, const char *word) {
+    const char **items = reallocarray(words->items, words->count + 1, sizeof *items);
+    if (!items) return complain(STATUS_BAD_INPUT, "out of memory");
+    items[words->count++] = word;
+    words->items = items;
+    return STATUS_DONE;
+}
+
+static Status refuse(const Option *option, const char *wanted, const char *value) {
+    return complain(STATUS_BAD_USAGE, "%s needs %s, not '%s'", option->name, wanted, value);
+}
+
+static Status store(const Option *option, const char *value, void *field) {
+    uint64_t natural;
+    double real = read_real(value);
+    switch (option->kind) {
+    case SWITCH: *(bool *)field = true; break;
+    case TEXT:
+    case CHOICE:
+        if (!*value || (option->kind == CHOICE && !is_listed(option->placeholder, '|', value)))
+            return refuse(option, option->placeholder, value);
+        if (*(const char **)field) return complain(STATUS_BAD_USAGE, "%s is given twice", option->name);
+        *(const char **)field = value;
+        break;
+    case PAIRS:
+        if (!strchr(value, '=') || *value == '=') return refuse(option, option->placeholder, value);
+        return append(field, value);
+    case TEXTS: return append(field, value);
+    case NATURAL:
+        if (!read_natural(value, &natural)) return refuse(option, "a whole number", value);
+        *(Natural *)field = (Natural){.given = true, .value = natural};
+        break;
+    case POSITIVE_COUNT:
+        if (!read_natural(value, &natural) || !natural) return refuse(option, "a whole number from 1", value);
+        *(size_t *)field = natural;
+        break;
+    case POSITIVE_REAL:
+        if (!(real > 0 && real < INFINITY)) return refuse(option, "a number above 0", value);
+        *(double *)field = real;
+        break;
+    case PROBABILITY:
+        if (!(real > 0 && real < 1)) return refuse(option, "a number between 0 and 1", value);
+        *(double *)field = real;
+        break;
+    }
+    return STATUS_DONE;
+}
+
+// Reads "--flag", "--flag=value" or "--flag value", and leaves *at on the last word that it used.
+static Status parse_flag(const Command *command, char *const **at, char *const *end, Arguments *arguments) {
+    const Option *option = find_option(command, **at);
+    if (!option) return STATUS_BAD_USAGE;
+    const char *equals = strchr(**at, '='), *value = equals ? equals + 1 : "";
+    if (option->kind == SWITCH && equals)
+        return complain(STATUS_BAD_USAGE, "%s takes no value", option->name);
+    if (option->kind != SWITCH && !equals) {
+        if (*at + 1 == end || strncmp((*at)[1], "--", 2) == 0)
+            return complain(STATUS_BAD_USAGE, "%s needs %s after it", option->name, option->placeholder);
+        value = *++*at;
+    }
+    return store(option, value, (char *)arguments + option->offset);
+}
+
+// Only two dashes start a flag, so that an expression may start with a minus sign.
+Status parse_arguments(const Command *command, size_t count, char *const *words, Arguments *arguments) {
+    *arguments = (Arguments){0};
+    bool flags_ended = false;
+    for (char *const *at = words; at < words + count; at++) {
+        if (!flags_ended && strcmp(*at, "--") == 0) {
+            flags_ended = true;
+        } else if (!flags_ended && strcmp(*at, "-h") == 0) {
+            arguments->help = true;
+        } else if (!flags_ended && strncmp(*at, "--", 2) == 0) {
+            Status status = parse_flag(command, &at, words + count, arguments);
+            if (status != STATUS_DONE) return status;
+        } else if (arguments->operand) {
+            return complain(STATUS_BAD_USAGE, "'hunch %s' takes one %s, but got '%s' and '%s'; see --help",
+                            command->name, command->operand, arguments->operand, *at);
+        } else {
+            arguments->operand = *at;
+        }
+    }
+    if (arguments->operand || arguments->help) return STATUS_DONE;
+    return complain(STATUS_BAD_USAGE, "'hunch %s' needs %s; see --help", command->name, command->operand);
+}
+
+void free_arguments(Arguments *arguments) {
+    for (const Option *option = options; option < options + COUNT(options); option++)
+        if (option->kind == TEXTS || option->kind == PAIRS)
+            free(((Words *)((char *)arguments + option->offset))->items);
+}

@@ -1,0 +1,33 @@
+// Results to stdout, and errors to stderr with their exit status.
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cli.h"
+
+Status complain(Status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return status;
+}
+
+Status complain_of_unknown(const char *kind, const char *name, const char *const *known) {
+    const char *meant = hunch_suggest(name, known);
+    if (meant) return complain(STATUS_BAD_USAGE, "unknown %s '%s'; did you mean '%s'?", kind, name, meant);
+    return complain(STATUS_BAD_USAGE, "unknown %s '%s'; see --help", kind, name);
+}
+
+Status report_error(const hunch_error *error) {
+    fprintf(stderr, "%s\n", error->message);
+    return error->status == HUNCH_BAD_OPTION ? STATUS_BAD_USAGE : STATUS_BAD_INPUT;
+}
+
+Status print_text(char *text, const hunch_error *error) {
+    if (!text) return report_error(error);
+    fputs(text, stdout);
+    hunch_free(text);
+    return STATUS_DONE;
+}
