@@ -1,0 +1,90 @@
+// What the files behind the table of special functions share.
+#ifndef HN_MATH_SPECIAL_PARTS_H
+#define HN_MATH_SPECIAL_PARTS_H
+
+#include <stdbool.h>
+
+#include "math/dual.h"
+#include "math/special.h"
+
+#define LOG_TWO_PI 1.8378770664093454836
+#define NOT_A_DUAL ((Dual){NAN, NAN})
+
+// ---- Rows of the table, which special.c describes ----
+
+typedef double SpecialFunction(const double *x, int part);
+SpecialFunction hn_lbeta, hn_lchoose, hn_log_rising_excess, hn_log_poisson_peak;
+SpecialFunction hn_Phi, hn_inv_Phi, hn_log_Phi, hn_inv_log_Phi, hn_log_radial_moment;
+SpecialFunction hn_log_beta_kernel, hn_log_beta_tail, hn_log_gamma_tail, hn_log_student_cdf;
+SpecialFunction hn_beta_logit_quantile, hn_gamma_log_quantile;
+SpecialFunction hn_log_beta_binomial_tail, hn_beta_binomial_quantile;
+SpecialFunction hn_binomial_quantile, hn_poisson_quantile, hn_neg_binomial_quantile;
+SpecialFunction hn_log_bessel_i, hn_log_vmf_peak;
+SpecialFunction hn_log_polar_tail, hn_polar_quantile, hn_log_von_mises_tail, hn_von_mises_quantile;
+
+// Argument `index` (from 1) of a row, moving if `part` asks for its partial derivative.
+static inline Dual argument(const double *x, int index, int part) {
+    return (Dual){x[index - 1], index == part};
+}
+static inline double part_of(Dual result, int part) { return part ? result[SLOPE] : result[VALUE]; }
+
+// The same for a shape, which moves in proportion to itself so that slopes stay in range at 1e-300.
+// `shape_part_of` undoes that, for a row whose first `shapes` arguments are such.
+static inline Dual shape_argument(const double *x, int index, int part) {
+    return (Dual){x[index - 1], index == part ? x[index - 1] : 0};
+}
+static inline double shape_part_of(Dual result, const double *x, int shapes, int part) {
+    return part >= 1 && part <= shapes ? result[SLOPE] / x[part - 1] : part_of(result, part);
+}
+
+static inline bool is_shape(double a) { return a > 0 && a < INFINITY; }
+
+// ---- special_gamma.c ----
+
+// lgamma(x + step) - lgamma(x), to full relative accuracy however small the step.
+Dual hn_log_rising(Dual x, Dual step);
+// a log(a) - a - lgamma(a): the density of the log of a gamma variate, at its mode.
+Dual hn_log_gamma_peak(Dual a);
+// log(1 + t) - t.
+Dual hn_log1p_less(Dual t);
+
+// ---- special_beta.c ----
+
+// A positive number with its log, which stands in once the number leaves the range of doubles. The log
+// alone carries the derivative.
+typedef struct {
+    double plain;
+    Dual log;
+} Magnitude;
+
+// log(x^a (1 - x)^b / B(a, b)), and the log of a tail of beta(a, b) at x, from the odds x / (1 - x).
+Dual hn_beta_kernel(Dual a, Dual b, Magnitude odds);
+Dual hn_beta_tail(Dual a, Dual b, Magnitude odds, bool upper);
+// The log of a tail of gamma(a, 1) at x.
+Dual hn_gamma_tail(Dual a, Magnitude x, bool upper);
+
+// ---- special_solve.c ----
+
+typedef Dual LogIntegrand(const Dual *parameters, Dual at);
+
+// The log of the integral of exp(f) between `from` and `to`, which may be infinite or lie to the left.
+// f is smooth and falls, or at first barely rises, on the way; `scale` is about how far it takes to fall
+// by 1.
+Dual hn_log_integral(LogIntegrand *f, const Dual *parameters, Dual from, Dual to, double scale);
+
+// A distribution on the line, and a place to look for one of its quantiles.
+typedef struct {
+    Dual (*log_tail)(const Dual *parameters, Dual at, bool upper);
+    Dual parameters[3];
+    double low, guess, high;
+} Search;
+
+// Where a tail has the given log mass. `low` and `high` are finite and enclose the answer.
+Dual hn_continuous_quantile(const Search *search, Dual log_p, bool upper);
+// The least whole number whose lower tail is no less, or whose upper tail is no more, than the given log
+// mass. `low` and `high` are the ends of the support.
+double hn_discrete_quantile(const Search *search, double log_p, bool upper);
+// The same quantile of the standard normal, from which to guess.
+double hn_normal_quantile(double log_p, bool upper);
+
+#endif
