@@ -4,6 +4,11 @@
 
 #include "model/target.h"
 
+typedef struct Backend Backend;
+
+// A run that chooses its own length starts with the first number of draws a chain, and stops at the second.
+enum { DEFAULT_CHAINS = 4, DEFAULT_DRAWS = 1000, MOST_DEFAULT_DRAWS = 10000 };
+
 // Zero asks for the method's default, except where noted.
 typedef struct {
     const char *method;  // a row of the backend table, or "auto"
@@ -16,6 +21,10 @@ typedef struct {
     size_t steps;            // hmc
     const char *metric;      // "unit", "diag", "dense" or "lowrank"
     const hunch_data *init;  // or NULL
+    const Backend *backend;  // a host's own, used in place of `method`; or NULL
+    // What Sink.checkpoint was given by a run with the same target and options (`threads` apart), or NULL.
+    const void *checkpoint;
+    size_t checkpoint_size;
 } RunOptions;
 
 // What a chain settled on during warm-up. Its pointers last for the call.
@@ -23,6 +32,7 @@ typedef struct {
     size_t warmup, thin;
     double step_size;
     const double *inverse_metric;  // its diagonal, `dimension` long; NULL for a method with none
+    size_t draws_kept;             // 0, except on resuming: the chain goes on after this many draws
 } Adaptation;
 
 // Fixed for a method.
@@ -45,6 +55,9 @@ typedef struct {
     double (*precision)(void *user, size_t draws);
     // From one thread at a time, often. Returning false interrupts the run. May be NULL.
     bool (*progress)(void *user, bool warming_up, double fraction);
+    // Now and then in a long run, with all chains paused at `draws`. Store those draws, and then `blob`
+    // in place of the last one. May be NULL.
+    bool (*checkpoint)(void *user, size_t draws, const void *blob, size_t size, hunch_error *error);
 } Sink;
 
 typedef struct {
