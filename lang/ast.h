@@ -131,6 +131,7 @@ struct Module {
     Block body;
     Table functions, distributions;  // by name: its own, then those that it imports
     const Module *library;           // searched last; NULL for the standard library itself
+    LIST(const Source *) imports;    // of a model: every file that it imports, directly or not
 };
 
 #endif

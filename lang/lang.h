@@ -4,12 +4,23 @@
 
 #include "lang/ast.h"
 
+enum {
+    NESTING_LIMIT = 200,     // open brackets, and the depth of statements plus expressions in any one body
+    CALL_DEPTH_LIMIT = 100,  // a model's own functions calling one another
+    IMPORT_LIMIT = 100,      // files
+    SOURCE_MEGABYTES = 4,    // a model and its imports together
+};
+
 // The embedded stdlib/*.hunch, as one module.
 const Module *hn_parse_library(Context *c);
 
 // Parses a copy of `text`, and its imports if they are allowed. Refuses recursion and import cycles.
 const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,
                              size_t length, bool allow_imports);
+
+// The same for a saved model. It reads no file: `imports` are what Module.imports listed for this `name`.
+const Module *hn_parse_saved_model(Context *c, const Module *library, const char *name, const char *text,
+                                   size_t length, const Source *imports, size_t import_count);
 
 // A module whose body is one STMT_RETURN of the expression.
 const Module *hn_parse_expression(Context *c, const Module *library, const char *name, const char *text);

@@ -1,0 +1,80 @@
+/* Bytes to tokens. A token is only a kind and a place; tokens.c decides what depends on its neighbours. */
+%option reentrant prefix="hn_yy" extra-type="Parser *"
+%option 8bit never-interactive nodefault warn
+%option noyywrap noinput nounput noyyalloc noyyrealloc noyyfree
+
+%top{
+#include "lang/parser.h"
+}
+
+%{
+#define YY_DECL int hn_scan(yyscan_t yyscanner)
+#define YY_USER_ACTION                         \
+    yyextra->ahead.span.begin = yyextra->offset; \
+    yyextra->ahead.span.end = yyextra->offset += (uint32_t)yyleng;
+// The stock hook exits; naming it stops an "unused" warning.
+#define YY_FATAL_ERROR(why) ((void)yy_fatal_error, hn_fail(yyget_extra(yyscanner)->c, NOWHERE, "%s", why))
+#define YY_INPUT(buffer, result, size) ((result) = 0)
+%}
+
+DIGITS   [0-9]+
+EXPONENT [eE][-+]?{DIGITS}
+
+%%
+
+[ \t\r\f]+ |
+#.*        ;
+
+"for"      return TOKEN_FOR;
+"in"       return TOKEN_IN;
+"if"       return TOKEN_IF;
+"then"     return TOKEN_THEN;
+"else"     return TOKEN_ELSE;
+"and"      return TOKEN_AND;
+"or"       return TOKEN_OR;
+"not"      return TOKEN_NOT;
+"return"   return TOKEN_RETURN;
+"data"     return TOKEN_DATA;
+"output"   return TOKEN_OUTPUT;
+"fn"       return TOKEN_FN;
+"dist"     return TOKEN_DIST;
+"extern"   return TOKEN_EXTERN;
+"import"   return TOKEN_IMPORT;
+"target"   return TOKEN_TARGET;
+
+"<="       return TOKEN_LESS_EQUAL;
+">="       return TOKEN_GREATER_EQUAL;
+"=="       return TOKEN_EQUAL;
+"!="       return TOKEN_NOT_EQUAL;
+"//"       return TOKEN_FLOOR_DIVIDE;
+"+="       return TOKEN_PLUS_EQUAL;
+[-+*/%@^<>=~:,;()\[\]{}\n] return yytext[0];
+
+{DIGITS}                                         return TOKEN_INT;
+({DIGITS}("."[0-9]*)?|"."{DIGITS}){EXPONENT}?    return TOKEN_REAL;
+\"([^"\\\n\0]|\\[^\n\0])*\"                      return TOKEN_STRING;
+[A-Za-z_][A-Za-z0-9_]*                           return TOKEN_NAME;
+[A-Za-z_\x80-\xff][A-Za-z0-9_\x80-\xff]*         {
+    hn_check_characters(yyextra->c, yyextra->ahead.span, true);
+    return TOKEN_NAME;
+}
+
+.          return TOKEN_STRAY;
+
+%%
+
+void *yyalloc(yy_size_t size, yyscan_t scanner) { return hn_alloc(yyget_extra(scanner)->c, 1, size); }
+
+// Only a stack of buffers or a refill would grow anything, and the whole text is in one buffer.
+void *yyrealloc(void *memory, yy_size_t size, yyscan_t scanner) {
+    (void)memory, (void)size, (void)scanner;
+    return NULL;
+}
+
+void yyfree(void *memory, yyscan_t scanner) { (void)memory, (void)scanner; }
+
+void hn_start_scanner(Parser *p, uint32_t begin, uint32_t end) {
+    yylex_init_extra(p, &p->scanner);
+    yy_scan_bytes(p->source->text + begin, (int)(end - begin), p->scanner);
+    p->offset = begin;
+}

@@ -1,0 +1,170 @@
+// Turns a file, and the files that it imports, into modules.
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lang/syntax.h"
+
+// The files being read, innermost first.
+typedef struct Chain {
+    const Source *source;
+    const struct Chain *importer;
+} Chain;
+
+typedef struct {
+    Context *c;
+    const Module *library;
+    bool may_read_files, is_expression;
+    const Source *saved;  // what a saved model imports
+    size_t saved_count;
+    size_t bytes;
+    Table modules;  // by name
+    Module *model;
+} Loader;
+
+static void count_bytes(Loader *l, const char *name, size_t length, Span where) {
+    if (length > ((size_t)SOURCE_MEGABYTES << 20) - l->bytes)
+        hn_fail(l->c, where,
+                "%s takes the model past %d MB of text, which is the limit; data goes in a data file", name,
+                SOURCE_MEGABYTES);
+    l->bytes += length;
+}
+
+// A copy that ends with a NUL and has no byte order mark, and in which every line ends with '\n'.
+static const Source *new_source(Context *c, const char *name, const char *text, size_t length) {
+    if (length >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
+        hn_fail(c, NOWHERE, "%s is UTF-16 text; save it as UTF-8", name);
+    if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0) text += 3, length -= 3;
+    char *copy = hn_alloc(c, length + 1, 1);
+    if (length) memcpy(copy, text, length);
+    for (size_t i = 0; i < length; i++)
+        if (copy[i] == '\r' && copy[i + 1] != '\n') copy[i] = '\n';
+    return hn_copy(c, &(Source){hn_format(c, "%s", name), copy, length, false}, 1, sizeof(Source));
+}
+
+static _Noreturn void fail_to_read(Context *c, const char *name, Span where, int number) {
+    char buffer[128];
+    hn_fail(c, where, "cannot read %s: %s", name, strerror_r(number, buffer, sizeof buffer));
+}
+
+static const Source *read_file(Loader *l, const char *name, Span where) {
+    struct stat status;
+    if (stat(name, &status) != 0) fail_to_read(l->c, name, where, errno);
+    if (!S_ISREG(status.st_mode)) hn_fail(l->c, where, "cannot import %s: it is not an ordinary file", name);
+    size_t size = (size_t)status.st_size, length = 0;
+    count_bytes(l, name, size, where);
+    char *text = hn_alloc(l->c, size, 1);  // before the file is open, since this may escape
+    int file = open(name, O_RDONLY | O_CLOEXEC);
+    if (file < 0) fail_to_read(l->c, name, where, errno);
+    ssize_t got = 0;
+    while (length < size && (got = read(file, text + length, size - length)) > 0) length += (size_t)got;
+    int number = errno;
+    close(file);
+    if (got < 0) fail_to_read(l->c, name, where, number);
+    return new_source(l->c, name, text, length);
+}
+
+static const Source *find_source(Loader *l, const char *name, Span where) {
+    if (l->may_read_files) return read_file(l, name, where);
+    for (size_t i = 0; i < l->saved_count; i++) {
+        if (strcmp(l->saved[i].name, name) != 0) continue;
+        count_bytes(l, name, l->saved[i].length, where);
+        return new_source(l->c, name, l->saved[i].text, l->saved[i].length);
+    }
+    hn_fail(l->c, where, "cannot import %s: this model may not read files", name);
+}
+
+// One file has many names, so files are told apart by their text.
+static bool same_text(const Source *a, const Source *b) {
+    return a == b || (a->length == b->length && memcmp(a->text, b->text, a->length) == 0);
+}
+
+static void refuse_cycle(Context *c, const Chain *chain, const Source *source, Span where) {
+    const Chain *start = chain;
+    while (start && !same_text(start->source, source)) start = start->importer;
+    if (!start) return;
+    const char *cycle = source->name;
+    for (; chain != start->importer; chain = chain->importer)
+        cycle = hn_format(c, "%s imports %s", chain->source->name, cycle);
+    hn_fail(c, where, "the imports form a cycle: %s", cycle);
+}
+
+static Module *parse_source(Loader *l, const Source *source, const Chain *importer);
+
+static const Module *import_module(Loader *l, const Chain *chain, Import import) {
+    const char *importer = chain->source->name, *slash = strrchr(importer, '/');
+    int folder = slash && import.path[0] != '/' ? (int)(slash + 1 - importer) : 0;
+    const char *name = hn_format(l->c, "%.*s%s", folder, importer, import.path);
+    Module *module = hn_lookup(&l->modules, name);
+    if (module) return module;
+    if (l->model->imports.count == IMPORT_LIMIT)
+        hn_fail(l->c, import.span, "the model imports more than %d files, which is the limit", IMPORT_LIMIT);
+    const Source *source = find_source(l, name, import.span);
+    refuse_cycle(l->c, chain, source, import.span);
+    PUSH(l->c, l->model->imports, source);
+    module = parse_source(l, source, chain);
+    if (module->body.count)
+        hn_fail(l->c, module->body.items[0]->span, "an imported file holds only fn, dist, extern and import");
+    hn_define(l->c, &l->modules, name, module);
+    return module;
+}
+
+static Span span_of_function(const void *function) { return ((const Function *)function)->span; }
+static Span span_of_distribution(const void *distribution) {
+    return ((const Distribution *)distribution)->span;
+}
+
+// A file's own definition hides an imported one. Two imported ones clash.
+static void merge(Context *c, Table *into, const Table *from, Span (*span_of)(const void *), Span import) {
+    for (size_t i = 0; i < from->capacity; i++) {
+        const TableEntry *entry = &from->entries[i];
+        if (!entry->key) continue;
+        void **slot = hn_table_slot(c, into, entry->key, entry->length);
+        if (!*slot) *slot = entry->value;
+        Span kept = span_of(*slot), other = span_of(entry->value);
+        if (kept.source != import.source && !same_text(kept.source, other.source))
+            hn_fail(c, import, "'%s' is defined at both %s and %s", (const char *)entry->key,
+                    hn_place(c, kept), hn_place(c, other));
+    }
+}
+
+static Module *parse_source(Loader *l, const Source *source, const Chain *importer) {
+    Module *module = NEW(l->c, Module);
+    module->source = source;
+    module->library = l->library;
+    if (!importer) l->model = module;
+    Parser *p = NEW(l->c, Parser);
+    *p = (Parser){.c = l->c, .module = module, .source = source, .expression_only = l->is_expression};
+    hn_run_parser(p, 0, (uint32_t)source->length);
+    hn_check_module(l->c, module, &p->bodies, l->is_expression);
+    Chain chain = {source, importer};
+    for (size_t i = 0; i < p->imports.count; i++) {
+        Import import = p->imports.items[i];
+        const Module *imported = import_module(l, &chain, import);
+        merge(l->c, &module->functions, &imported->functions, span_of_function, import.span);
+        merge(l->c, &module->distributions, &imported->distributions, span_of_distribution, import.span);
+    }
+    return module;
+}
+
+static const Module *load(Loader *l, const char *name, const char *text, size_t length) {
+    count_bytes(l, name, length, NOWHERE);
+    return parse_source(l, new_source(l->c, name, text, length), NULL);
+}
+
+const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,
+                             size_t length, bool allow_imports) {
+    return load(&(Loader){.c = c, .library = library, .may_read_files = allow_imports}, name, text, length);
+}
+
+const Module *hn_parse_saved_model(Context *c, const Module *library, const char *name, const char *text,
+                                   size_t length, const Source *imports, size_t import_count) {
+    Loader loader = {.c = c, .library = library, .saved = imports, .saved_count = import_count};
+    return load(&loader, name, text, length);
+}
+
+const Module *hn_parse_expression(Context *c, const Module *library, const char *name, const char *text) {
+    return load(&(Loader){.c = c, .library = library, .is_expression = true}, name, text, strlen(text));
+}
