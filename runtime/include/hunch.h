@@ -137,6 +137,110 @@ HUNCH_API double hunch_log_density(hunch_workspace *work, const double *position
 HUNCH_API bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position,
                                  hunch_error *error);
 
+// ---- Sampling ----
+
+// Draws, their summary and a verdict. It holds nothing of the model, which may be freed first.
+// Any number of threads may read one fit.
+typedef struct hunch_fit hunch_fit;
+
+#define HUNCH_NO_WARMUP (-1)
+
+// All zero is the default.
+typedef struct {
+    const char *method;      // "auto"
+    uint64_t seed;           // the same seed gives the same draws, whatever `threads` and `save` are
+    size_t chains;           // 4
+    size_t draws;            // for each chain: 1,000, and then more until the summary is precise enough
+    int64_t warmup;          // the method's own choice; or HUNCH_NO_WARMUP
+    size_t threads;          // the caller's alone
+    double target_accept;    // this and the next three: the method's own choice
+    double step_size;        // of ula
+    size_t steps;            // of hmc
+    const char *metric;      // "unit", "diag", "dense" or "lowrank"
+    const hunch_data *init;  // starting values for some or all unknowns
+    const char *save;        // comma-separated variables to keep: all
+    double interval;         // the probability between a summary's `lower` and `upper`: 0.9
+    bool no_summary;         // no diagnostics, and so no draws beyond `draws`
+    bool discard_draws;      // the same, and memory stays flat: draws go only to `output` and `on_draw`
+
+    const char *output;  // a folder that receives the fit as it runs
+    bool force;          // replace an earlier fit there
+    // Go on with the run in `output`. Its own settings, `method` to `save`, stand in for these.
+    bool resume;
+
+    // Either may be NULL. Returning false interrupts the run, which still gives a fit.
+    void *user;
+    // From the chain's thread, with a row laid out as in `fit`, of which only the variables may be read
+    // yet. If the sampler adapts again, it voids the chain's draws, and `draw` starts again from 0.
+    bool (*on_draw)(void *user, const hunch_fit *fit, size_t chain, size_t draw, const double *row);
+    // Often, and from one thread at a time.
+    bool (*on_progress)(void *user, bool warming_up, double fraction);
+} hunch_sample_options;
+
+// `options` may be NULL. A fit that must not be trusted is no error: see hunch_fit_info.
+HUNCH_API hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options,
+                                  hunch_error *error);
+HUNCH_API void hunch_fit_free(hunch_fit *fit);
+
+// ---- Fits. A fit owns all that these calls point to. ----
+
+typedef enum { HUNCH_REAL, HUNCH_INT, HUNCH_ANGLE, HUNCH_UNIT_VECTOR } hunch_kind;
+
+// A variable's run of columns.
+typedef struct {
+    const char *name;
+    hunch_kind kind;  // a unit vector lies along the last axis
+    bool is_output, is_imputed;
+    size_t rank, shape[HUNCH_MAX_RANK];
+    const char *const *labels[HUNCH_MAX_RANK];  // for each axis, its levels or NULL
+    size_t first_column, count;
+    const size_t *elements;  // which elements, from 0 and first index fastest, or NULL for all of them
+} hunch_variable;
+
+typedef struct {
+    const char *method;
+    uint64_t seed;
+    size_t chains, draws;  // draws for each chain
+    // A row holds the sampler's statistics ("lp__" first), and then the variables.
+    size_t columns, stat_count;
+    const char *const *stat_names;
+    // values[chain * chain_stride + draw * draw_stride + column]; NULL if the draws were discarded.
+    const double *values;
+    size_t chain_stride, draw_stride;
+    uint64_t gradients;
+    size_t divergences, at_max_depth;
+    double log_evidence, log_evidence_se;  // NaN if the method gives none
+    bool interrupted;
+    const char *problem;  // why not to trust the fit, and what to try; NULL if none was found
+} hunch_fit_info;
+
+// Diagnostics are those of Vehtari et al. (2021). A constant has no error, and an R-hat of 1.
+typedef struct {
+    double mean, sd, mcse, q5, q50, q95, lower, upper, ess_bulk, ess_tail, rhat;
+} hunch_summary;
+
+HUNCH_API const hunch_fit_info *hunch_fit_about(const hunch_fit *fit);
+// Both give NULL past the last.
+HUNCH_API const hunch_variable *hunch_fit_variable(const hunch_fit *fit, size_t index);
+HUNCH_API const char *hunch_fit_warning(const hunch_fit *fit, size_t index);
+// NULL for a column that is no variable's, or a fit with no summary.
+HUNCH_API const hunch_summary *hunch_fit_summary(const hunch_fit *fit, size_t column);
+
+// Works out the summaries and the verdict afresh. No other thread may use the fit meanwhile.
+// `interval` and `threads` are as in hunch_sample_options.
+HUNCH_API bool hunch_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_error *error);
+// The summary as a table, or as one JSON object. Release with hunch_free.
+HUNCH_API char *hunch_fit_text(const hunch_fit *fit, bool as_json, hunch_error *error);
+
+// Writes what the `output` option would have. `model` is the one that was sampled, or NULL to leave it out.
+HUNCH_API bool hunch_fit_save(const hunch_fit *fit, const hunch_model *model, const char *folder, bool force,
+                              hunch_error *error);
+// Reads one saved fit, finished or not; or else CmdStan's CSV files, or a folder of them. The fit has no
+// summary yet.
+HUNCH_API hunch_fit *hunch_fit_load(const char *const *paths, size_t count, hunch_error *error);
+// Compiles the model of a saved fit against the data saved with it.
+HUNCH_API hunch_model *hunch_model_load(const char *folder, hunch_error *error);
+
 #ifdef __cplusplus
 }
 #endif
