@@ -53,10 +53,13 @@ typedef struct {
     // With all chains paused at `draws`: the smallest share of the wanted precision reached so far, so
     // that 1 or more is enough. Called only when RunOptions.draws is 0; may be NULL.
     double (*precision)(void *user, size_t draws);
-    // From one thread at a time, often. Returning false interrupts the run. May be NULL.
+    // With all chains paused: none will pass `draws` before the next call. May be NULL.
+    bool (*reserve)(void *user, size_t draws, hunch_error *error);
+    // From the thread that called hn_run, several times a second. Returning false interrupts the run, with
+    // all chains at the same draw. May be NULL.
     bool (*progress)(void *user, bool warming_up, double fraction);
-    // Now and then in a long run, with all chains paused at `draws`. Store those draws, and then `blob`
-    // in place of the last one. May be NULL.
+    // Now and then in a long run, and on interruption, with all chains paused at `draws`. Store those
+    // draws, and then `blob` in place of the last one. May be NULL.
     bool (*checkpoint)(void *user, size_t draws, const void *blob, size_t size, hunch_error *error);
 } Sink;
 
