@@ -1,6 +1,19 @@
 # Every C test is a cmocka program, linked by default with the library's internals.
 LDADD = libcore.la $(CMOCKA_LIBS)
-EXTRA_DIST += %D%/testing.h
+EXTRA_DIST += %D%/testing.h %D%/harness.py %D%/tally $(PYTHON_TESTS)
+
+# End-to-end tests are unittest files that drive the command.
+PYTHON_TESTS =
+TESTS += $(PYTHON_TESTS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = python3 -B $(top_srcdir)/%D%/harness.py
+AM_TESTS_ENVIRONMENT = export HUNCH='$(abs_top_builddir)/hunch' PYTHONPATH='$(abs_top_srcdir)/%D%';
+
+# Automake counts programs. The tally counts cases, has the last line and decides the exit status.
+AM_MAKEFLAGS = --no-print-directory
+.IGNORE: $(TEST_SUITE_LOG)
+check-local: check-TESTS
+	@$(SHELL) $(top_srcdir)/%D%/tally $(TEST_LOGS)
 
 include %D%/base/local.mk
 include %D%/lang/local.mk
