@@ -13,12 +13,13 @@ typedef struct {
     bool required;  // false for a size name, or an input with a default
     bool set_only;  // look only at hunch_data_set, which may fix an unknown
     Span span;
+    bool is_size;  // a size name that the model does not declare: a column that is no size is passed over
 } Request;
 
 typedef struct {
     const char *name;
     bool found, was_set;  // was_set: it came from hunch_data_set
-    size_t rank, shape[HUNCH_MAX_RANK], count;
+    size_t rank, shape[HUNCH_MAX_RANK], count;  // the axes within an empty JSON list are 0
     // First index fastest, with NaN for a missing value, and 8 readable doubles past the end.
     // With READ_LABELS, each is an index from 0 into `labels`.
     const double *values;

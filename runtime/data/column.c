@@ -1,0 +1,268 @@
+// Gathers cells into a rectangular array, and gives it the shape that the model declared.
+#include "data/column.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/digits.h"
+
+enum { PADDING = 8, FIRST_CAPACITY = 64, DRAIN_VALUES = 1 << 17, TILE_VALUES = 2048 };
+
+// ---- Gathering ----
+
+const char *hn_column_open(Column *column) {
+    column->at[column->depth]++;
+    if (column->depth == HUNCH_MAX_RANK) return "has more axes than the limit of 8";
+    if (column->depth == column->deepest) {
+        if (column->count) return "is a list, but the items before it are not";
+        column->shape[++column->deepest] = SIZE_MAX;
+    }
+    column->at[++column->depth] = 0;
+    return NULL;
+}
+
+const char *hn_column_close(Context *c, Column *column) {
+    size_t length = column->at[column->depth], *usual = &column->shape[column->depth--];
+    if (*usual == SIZE_MAX) *usual = length;
+    if (*usual == length) return NULL;
+    return hn_format(c, "has length %zu, but the list before it has length %zu", length, *usual);
+}
+
+static const char *refuse(Column *column, const char *why) {
+    column->at[column->depth]++;
+    return why;
+}
+
+static const char *append(Context *c, Column *column, double value) {
+    if (column->depth != column->deepest) return refuse(column, "should be a list, like the items before it");
+    if (column->count == column->capacity) {
+        size_t capacity = column->count ? 2 * column->count : FIRST_CAPACITY;
+        double *grown = hn_reallocate(column->values, capacity, sizeof *grown);
+        if (!grown) {
+            hn_no_memory(c->error);
+            hn_escape(c);
+        }
+        column->values = grown;
+        column->capacity = capacity;
+    }
+    column->at[column->depth]++;
+    column->values[column->count++] = value;
+    return NULL;
+}
+
+// The index of a label in column->labels, plus 1.
+static size_t intern(Context *c, Column *column, Cell label) {
+    void **slot = hn_table_slot(c, &column->label_codes, label.text, label.length);
+    if (*slot) return *(size_t *)*slot;
+    PUSH(c, column->labels, hn_format(c, "%.*s", (int)label.length, label.text));
+    *slot = hn_copy(c, &column->labels.count, 1, sizeof(size_t));
+    return column->labels.count;
+}
+
+// A number written with a decimal comma is the same label as one written with a point.
+static Cell with_decimal_point(Cell cell, NameBuffer *buffer) {
+    double value;
+    char mark;
+    if (cell.length >= NAME_ROOM || !hn_read_decimal(cell, &value, &mark) || mark != ',') return cell;
+    if (hn_may_be_grouped(cell)) return cell;
+    for (size_t i = 0; i < cell.length; i++) buffer->text[i] = (char)(cell.text[i] == ',' ? '.' : cell.text[i]);
+    return (Cell){buffer->text, cell.length};
+}
+
+static const char *add_label(Context *c, Column *column, Cell cell) {
+    const size_t *known = column->levels ? NULL : hn_table_get(&column->label_codes, cell.text, cell.length);
+    if (known) return append(c, column, (double)(*known - 1));
+    cell = hn_trim(cell);
+    if (hn_is_missing_label(cell)) return append(c, column, NAN);
+    NameBuffer composed, pointed;
+    cell = hn_compose(cell, &composed);
+    if (!cell.text || memchr(cell.text, '\0', cell.length))
+        return refuse(column, "is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")");
+    if (!column->levels) return append(c, column, (double)(intern(c, column, with_decimal_point(cell, &pointed)) - 1));
+    size_t level = hn_level_of(column->levels, &column->label_codes, with_decimal_point(cell, &pointed));
+    return level ? append(c, column, (double)level) : refuse(column, hn_not_a_level(c, column->levels));
+}
+
+const char *hn_column_number(Context *c, Column *column, double value) {
+    if (hn_column_try(column, value)) return NULL;
+    if (isnan(value) || column->request->as == READ_REAL) return append(c, column, value);
+    if (column->request->as == READ_LABELS) {
+        char digits[NUMBER_ROOM];
+        return add_label(c, column, (Cell){digits, (size_t)(hn_put_number(digits, value) - digits)});
+    }
+    if (value != floor(value)) return refuse(column, "is not a whole number, but is declared as int");
+    if (fabs(value) >= 0x1p53) return refuse(column, "is too large for an int input, which must be below 2^53");
+    return append(c, column, value);
+}
+
+static const char *why_not_a_number(Cell cell) {
+    size_t digits = 0, others = 0;
+    for (size_t i = 0; i < cell.length; i++) {
+        digits += cell.text[i] >= '0' && cell.text[i] <= '9';
+        others += !strchr("0123456789.,'+- \u00A0\u202F", cell.text[i]);
+    }
+    if (!digits) return "is not a number; write NA for a missing value, or declare labels as a category";
+    return others ? "is not a number" : "is not a plain number; write it without thousands separators";
+}
+
+const char *hn_column_text(Context *c, Column *column, Cell cell, char *mark) {
+    if (column->request->as == READ_LABELS) return add_label(c, column, cell);
+    cell = hn_trim(cell);
+    double value;
+    if (mark ? hn_read_decimal(cell, &value, mark) : hn_read_number(cell, &value))
+        return hn_column_number(c, column, value);
+    if (mark) *mark = 0;
+    return hn_read_word(cell, &value) ? hn_column_number(c, column, value) : refuse(column, why_not_a_number(cell));
+}
+
+static const char *join_sizes(Context *c, const size_t *sizes, size_t count, const char *separator) {
+    const char *text = "";
+    for (size_t i = 0; i < count; i++) text = hn_format(c, "%s%s%zu", text, i ? separator : "", sizes[i]);
+    return text;
+}
+
+static const char *indexed(Context *c, const char *name, const size_t *indices, size_t count) {
+    return count ? hn_format(c, "%s[%s]", name, join_sizes(c, indices, count, ",")) : name;
+}
+
+void hn_column_spoil(Context *c, Column *column, size_t line, Cell cell, const char *why) {
+    if (column->fault) return;
+    size_t skipped = !column->from_table || column->request->rank == 0 || column->levels;
+    const char *item = indexed(c, column->request->name, column->at + skipped, column->depth + 1 - skipped);
+    if (cell.text) item = hn_format(c, "%s = '%s'", item, hn_show(c, cell));
+    const char *place = line ? hn_format(c, "%s:%zu", column->origin->name, line) : column->origin->name;
+    column->fault = hn_format(c, "%s (%s) %s", item, place, why);
+}
+
+// ---- Places ----
+
+const char *hn_element_name(Context *c, const Input *input, size_t element) {
+    size_t indices[HUNCH_MAX_RANK];
+    for (size_t axis = 0; axis < input->rank; element /= input->shape[axis++])
+        indices[axis] = element % input->shape[axis] + 1;
+    return indexed(c, input->name, indices, input->rank);
+}
+
+static const char *row_place(Context *c, const Origin *origin, size_t row) {
+    size_t run = origin->runs.count;
+    while (run && origin->runs.items[run - 1].row > row) run--;
+    if (!run) return origin->name;
+    LineRun start = origin->runs.items[run - 1];
+    return hn_format(c, "%s:%zu", origin->name, start.line + row - start.row);
+}
+
+const char *hn_input_place(Context *c, const Input *input, size_t element) {
+    if (!input->origin) return "the data";
+    return row_place(c, input->origin, input->rank && input->count ? element % input->shape[0] : 0);
+}
+
+// ---- Finishing ----
+
+// The first value that differs from values[0], or `count`.
+static size_t first_change(const Column *column) {
+    const double *values = column->values;
+    size_t i = 0;
+    while (i < column->count && (values[i] == values[0] || (isnan(values[i]) && isnan(values[0])))) i++;
+    return i;
+}
+
+bool hn_column_is_constant(const Column *column) {
+    return !column->fault && column->count && !isnan(column->values[0]) && first_change(column) == column->count;
+}
+
+static const char *show_value(Context *c, const Column *column, size_t index) {
+    double value = column->values[index];
+    if (isnan(value)) return "missing";
+    if (column->request->as == READ_LABELS) return hn_show(c, hn_cell(column->labels.items[(size_t)value]));
+    return hn_format(c, "%.15g", value);
+}
+
+// A table can give a scalar only by repeating it on every row.
+static void collapse_rows(Context *c, Column *column, Input *input) {
+    size_t change = first_change(column);
+    if (change < column->count)
+        hn_fail(c, column->request->span, "%s is declared as one value, but it is %s (%s) and then %s (%s)",
+                input->name, show_value(c, column, 0), row_place(c, column->origin, 0),
+                show_value(c, column, change), row_place(c, column->origin, change));
+    input->shape[0] = input->count = column->count = 1;
+}
+
+static const char *describe_rank(Context *c, size_t rank) {
+    return rank == 0 ? "as one value" : rank == 1 ? "with 1 axis" : hn_format(c, "with %zu axes", rank);
+}
+
+// Adds or drops axes where that leaves no doubt about which element is which.
+static void fit_rank(Context *c, const Column *column, Input *input) {
+    size_t wanted = (size_t)column->request->rank, rank = input->rank;
+    while (rank > wanted && input->shape[rank - 1] == 1) rank--;
+    bool has_room = rank < wanted && (input->count <= 1 || (column->from_table && rank + 1 == wanted));
+    if (rank != wanted && !has_room)
+        hn_fail(c, column->request->span, "%s is declared %s, but %s gives an array of size %s", input->name,
+                describe_rank(c, wanted), column->origin->name, join_sizes(c, input->shape, input->rank, " by "));
+    for (; rank < wanted; rank++) input->shape[rank] = input->count || column->origin->runs.count;
+    input->rank = wanted;
+}
+
+// Where each value of a row goes, relative to the row's first, once the first index is fastest.
+static void place_row(const Input *input, size_t first, size_t count, size_t *offsets) {
+    for (size_t i = 0; i < count; i++) {
+        size_t rest = first + i, stride = input->count, offset = 0;
+        for (size_t axis = input->rank - 1; axis > 0; rest /= input->shape[axis--]) {
+            stride /= input->shape[axis];
+            offset += rest % input->shape[axis] * stride;
+        }
+        offsets[i] = offset;
+    }
+}
+
+static void transpose_rows(const Input *input, const double *from, size_t begin, size_t end, double *to) {
+    size_t width = input->count / input->shape[0], offsets[TILE_VALUES];
+    for (size_t first = 0; first < width; first += TILE_VALUES) {
+        size_t count = width - first < TILE_VALUES ? width - first : TILE_VALUES;
+        place_row(input, first, count, offsets);
+        for (size_t row = begin; row < end; row++)
+            for (size_t i = 0; i < count; i++) to[row + offsets[i]] = from[row * width + first + i];
+    }
+}
+
+// Works from the end, giving back the heap as it goes, so that the values are never resident twice.
+static void move_values(Column *column, const Input *input, double *to) {
+    bool in_order = column->first_index_fastest || input->rank < 2;
+    size_t rows = in_order ? input->count : input->shape[0], width = input->count / rows;
+    for (size_t end = rows, step = DRAIN_VALUES / width + 1, begin; end; end = begin) {
+        begin = end > step ? end - step : 0;
+        if (in_order) memcpy(to + begin, column->values + begin, (end - begin) * sizeof *to);
+        else transpose_rows(input, column->values, begin, end, to);
+        double *shrunk = begin ? hn_reallocate(column->values, begin * width, sizeof *to) : NULL;
+        if (shrunk) column->values = shrunk;
+    }
+    free(column->values);
+    column->values = NULL;
+}
+
+Input hn_column_finish(Context *c, Column *column) {
+    const Request *request = column->request;
+    if (column->fault) hn_fail(c, request->span, "%s", column->fault);
+    size_t skipped = !column->from_table;
+    Input input = {
+        .name = hn_format(c, "%s", request->name),
+        .found = true,
+        .rank = column->deepest + 1 - skipped,
+        .count = column->count,
+        .labels = column->labels.items,
+        .label_count = column->labels.count,
+        .origin = column->origin,
+    };
+    if (input.rank > HUNCH_MAX_RANK)
+        hn_fail(c, request->span, "%s (%s) has more axes than the limit of 8", input.name, input.origin->name);
+    column->shape[0] = column->at[0];
+    memcpy(input.shape, column->shape + skipped, input.rank * sizeof(size_t));
+    if (request->rank == 0 && column->from_table && input.rank == 1 && input.count) collapse_rows(c, column, &input);
+    if (request->rank >= 0) fit_rank(c, column, &input);
+    for (size_t i = 0; i < input.count; i++) input.missing_count += isnan(column->values[i]) != 0;
+    double *values = NEW_ARRAY(c, double, input.count + PADDING);
+    if (input.count) move_values(column, &input, values);
+    input.values = values;
+    return input;
+}

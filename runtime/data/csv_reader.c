@@ -1,0 +1,172 @@
+// The rules for a CSV file's rows: their width, blank lines, decimal marks and totals.
+#include "data/csv_reader.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t filled_width(const Cell *cells, size_t count) {
+    while (count && !hn_trim(cells[count - 1]).length) count--;
+    return count;
+}
+
+static void read_header(Context *c, CsvReader *reader) {
+    const Splitter *row = &reader->splitter;
+    reader->feeds = hn_bind_header(c, reader->wants, reader->origin, row->cells, row->count, row->line);
+    reader->header_width = row->count;
+    reader->named_width = filled_width(row->cells, row->count);
+    size_t numeric = 0;
+    for (size_t i = 0; i < reader->feeds.count; i++) {
+        const Feed *feed = &reader->feeds.items[i];
+        if (feed->column->request->as != READ_LABELS) numeric += feed->cells.count;
+        if (!feed->is_matrix) continue;
+        feed->column->deepest = 1;  // known now, so that it holds with no rows too
+        feed->column->shape[1] = feed->cells.count;
+    }
+    reader->has_key = reader->named_width > 1 && numeric < reader->named_width;
+    if (reader->keeps_lines) PUSH(c, reader->origin->runs, (LineRun){0, row->line + 1});
+}
+
+// R's write.table numbers the rows, in a column that has no header.
+static bool has_row_name(const CsvReader *reader) {
+    const Splitter *row = &reader->splitter;
+    double number;
+    return row->count == reader->header_width + 1 && (row->saw_quote || reader->layout.separator == '\t') &&
+           hn_read_number(row->cells[0], &number) && number == (double)(reader->rows + 1);
+}
+
+static void check_width(Context *c, CsvReader *reader, size_t filled) {
+    const Splitter *row = &reader->splitter;
+    if (!reader->rows) {
+        reader->row_width = row->count;
+        reader->row_names = filled > reader->header_width && has_row_name(reader);
+    }
+    bool is_usual = row->count == reader->row_width || row->count == reader->header_width;
+    bool fits = is_usual && row->count >= reader->named_width && filled <= reader->header_width;
+    if (reader->row_names ? has_row_name(reader) : fits) return;
+    bool has_comma = row->count > reader->header_width && reader->layout.separator == ',';
+    hn_fail_in(c, reader->origin->name, row->line, "this row, which starts with '%s', has %zu cell%s, but the header on line %zu has %zu%s",
+               hn_show(c, row->cells[0]), row->count, row->count == 1 ? "" : "s", reader->layout.line, reader->header_width,
+               has_comma ? "; is there a comma in a number, or in text that has no quotes?" : "");
+}
+
+static void note_mark(Context *c, CsvReader *reader, const Column *column, Cell cell, char mark) {
+    MarkUse *use = mark == '.' ? &reader->point : &reader->comma;
+    if (use->certain || column->request->is_size) return;
+    if (!use->name) *use = (MarkUse){column->request->name, hn_show(c, cell), reader->splitter.line, false};
+    use->certain = !hn_may_be_grouped(hn_trim(cell));
+}
+
+static void read_cell(Context *c, CsvReader *reader, Column *column, Cell cell) {
+    double value;
+    char mark = 0;
+    if (column->request->as == READ_LABELS || !hn_read_decimal(cell, &value, &mark) || !hn_column_try(column, value)) {
+        mark = 0;
+        const char *why = hn_column_text(c, column, cell, &mark);
+        if (why) hn_column_spoil(c, column, reader->splitter.line, cell, why);
+    }
+    if (mark) note_mark(c, reader, column, cell, mark);
+}
+
+static void read_cells(Context *c, CsvReader *reader, const Cell *cells) {
+    for (size_t i = 0; i < reader->feeds.count; i++) {
+        const Feed *feed = &reader->feeds.items[i];
+        Column *column = feed->column;
+        if (column->fault) continue;
+        if (feed->is_matrix) hn_column_open(column);
+        for (size_t k = 0; k < feed->cells.count; k++) read_cell(c, reader, column, cells[feed->cells.items[k]]);
+        column->depth = 0;
+    }
+}
+
+static bool is_labelled_total(const Cell *cells, size_t count) {
+    size_t first = 0;
+    while (first + 1 < count && !cells[first].length) first++;
+    for (size_t i = first; i < count && i <= first + 1; i++) {
+        if (cells[i].length < 3 || cells[i].length > 16 || cells[i].text[0] < 'A') continue;
+        NameBuffer buffer;
+        const char *folded = hn_fold(cells[i], &buffer).text;
+        if (strstr(folded, "total") || strncmp(folded, "sum", 3) == 0) return true;
+    }
+    return false;
+}
+
+static void note_line(Context *c, CsvReader *reader) {
+    Origin *origin = reader->origin;
+    LineRun last = origin->runs.items[origin->runs.count - 1];
+    if (reader->splitter.line - last.line != reader->rows - last.row)
+        PUSH(c, origin->runs, (LineRun){reader->rows, reader->splitter.line});
+}
+
+// One column's blank line, or a line of bare separators, might be spacing or might be missing values.
+static bool skip_blank(CsvReader *reader, size_t filled) {
+    const Splitter *row = &reader->splitter;
+    if (filled || (row->count == 1 && reader->header_width == 1)) return false;  // "" is a missing value
+    bool is_doubtful = row->count ? !reader->has_key : reader->header_width == 1;
+    if (is_doubtful && !reader->blank_line) reader->blank_line = row->line;
+    return true;
+}
+
+static void read_row(Context *c, void *argument) {
+    CsvReader *reader = argument;
+    const Splitter *row = &reader->splitter;
+    if (row->line == reader->layout.line) read_header(c, reader);
+    if (row->line <= reader->layout.line || !reader->feeds.count) return;
+    size_t filled = filled_width(row->cells, row->count);
+    if (skip_blank(reader, filled)) return;
+    if (reader->blank_line)
+        hn_fail_in(c, reader->origin->name, reader->blank_line,
+                   "this empty line could be spacing, or a missing value of %s; delete it, or write NA in it",
+                   reader->feeds.items[0].column->request->name);
+    check_width(c, reader, filled);
+    if (reader->keeps_lines) note_line(c, reader);
+    read_cells(c, reader, row->cells + reader->row_names);
+    reader->total_line = is_labelled_total(row->cells, row->count) ? row->line : 0;
+    reader->rows++;
+}
+
+void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t start) {
+    reader->layout = hn_find_layout(c, reader->wants, file, start, &reader->splitter);
+    if (!reader->layout.line) hn_fail_in(c, file->name, 0, "this file is empty; it needs at least a header row");
+    hn_splitter_start(c, &reader->splitter, reader->layout.separator, read_row, reader);
+}
+
+void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes) {
+    static const char *const causes[] = {
+        [SPLIT_STRAY_QUOTE] = "text follows the closing quote of a cell in this row; a quote inside quotes is written twice",
+        [SPLIT_OPEN_QUOTE] = "a quote in this row is never closed",
+        [SPLIT_TOO_LONG] = "this row is longer than the limit of 16 MB; is a quote left open?",
+    };
+    SplitResult result = hn_split(c, &reader->splitter, bytes);
+    if (result != SPLIT_OK) hn_fail_in(c, reader->origin->name, reader->splitter.line, "%s", causes[result]);
+}
+
+void hn_csv_check_marks(Context *c, const CsvReader *reader) {
+    bool comma_is_usual = reader->layout.usual_mark == ',';
+    const MarkUse *usual = comma_is_usual ? &reader->comma : &reader->point;
+    const MarkUse *other = comma_is_usual ? &reader->point : &reader->comma;
+    if (!other->name) return;
+    const char *file = reader->origin->name, *mark = comma_is_usual ? "point" : "comma";
+    if (usual->name)
+        hn_fail_in(c, file, other->line, "%s = '%s' has a %s, but %s = '%s' (%s:%zu) does not; use one decimal mark, and no thousands separators",
+                   other->name, other->value, mark, usual->name, usual->value, file, usual->line);
+    if (!other->certain)
+        hn_fail_in(c, file, other->line, "the %s in %s = '%s' could be a decimal mark or a thousands separator; remove it, or write a decimal %s",
+                   mark, other->name, other->value, comma_is_usual ? "comma" : "point");
+}
+
+static bool ends_with_its_sum(const Column *column) {
+    if (column->fault || column->request->as == READ_LABELS || column->at[0] < 3) return false;
+    size_t width = column->count / column->at[0], last = column->count - width;
+    double sum = 0;
+    for (size_t i = 0; i < last; i += width) sum += isnan(column->values[i]) ? 0 : column->values[i];
+    return sum != 0 && fabs(column->values[last] - sum) <= 1e-3 * fabs(sum);
+}
+
+void hn_csv_finish(Context *c, const CsvReader *reader) {
+    hn_csv_check_marks(c, reader);
+    for (size_t i = 0; i < reader->feeds.count && reader->total_line; i++)
+        if (ends_with_its_sum(reader->feeds.items[i].column))
+            hn_fail_in(c, reader->origin->name, reader->total_line,
+                       "this row is labelled as a total, and its %s is the sum of the rows above; delete it, or label it otherwise if it is data",
+                       reader->feeds.items[i].column->request->name);
+}

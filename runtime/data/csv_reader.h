@@ -1,0 +1,40 @@
+// Reads the rows of a CSV file into the columns that a model wants.
+#ifndef HN_DATA_CSV_READER_H
+#define HN_DATA_CSV_READER_H
+
+#include "data/header.h"
+
+// Where a file first used a decimal point, or a decimal comma.
+typedef struct {
+    const char *name, *value;  // NULL if it never did
+    size_t line;
+    bool certain;  // in some number, the mark cannot have separated thousands
+} MarkUse;
+
+typedef struct {
+    Wants *wants;
+    Origin *origin;
+    bool keeps_lines;  // for hn_input_place; it takes memory, so a stream goes without
+    size_t rows;
+
+    Splitter splitter;
+    Layout layout;
+    Feeds feeds;
+    size_t header_width, named_width;  // the second leaves out empty cells at the end
+    size_t row_width, row_names;       // as the first row has them
+    bool has_key;                      // some column is not read as numbers, so no true row is all empty
+    size_t blank_line;                 // since the last row, where that might be a row of missing values
+    size_t total_line;                 // of the last row, if it is labelled as a total
+    MarkUse point, comma;
+} CsvReader;
+
+// `file` holds at least the header. The bytes to feed begin at `start`.
+void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t start);
+// Empty bytes end the file.
+void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes);
+// Fails if the numbers so far leave doubt about what their points and commas mean.
+void hn_csv_check_marks(Context *c, const CsvReader *reader);
+// The checks that need the whole file.
+void hn_csv_finish(Context *c, const CsvReader *reader);
+
+#endif

@@ -1,0 +1,230 @@
+// Lets the model's own names say which row is the header, and how its cells are separated.
+#include "data/header.h"
+
+#include <string.h>
+
+enum { MOST_TITLE_ROWS = 200, ROWS_PAST_BEST = 30, PIECE_BYTES = 1024, INDEX_DIGITS = 9 };
+
+static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+// Whether a header is `stem` and a number: X1, X.1, X_1, X 1 or X[1].
+static bool is_numbered(Cell header, const char *stem, size_t *number) {
+    size_t length = strlen(stem);
+    if (header.length <= length || memcmp(header.text, stem, length) != 0) return false;
+    const char *at = header.text + length, *end = header.text + header.length;
+    if (*at == '[' && end[-1] == ']') end--, at++;
+    else if (*at == '.' || *at == '_' || *at == ' ') at++;
+    if (at >= end || end - at > INDEX_DIGITS) return false;
+    for (*number = 0; at < end && is_digit(*at); at++) *number = *number * 10 + (size_t)(*at - '0');
+    return at == end;
+}
+
+// ---- The layout ----
+
+typedef struct {
+    size_t names, filled;  // cells that the model wants, and cells that are not empty
+    size_t width;
+    bool has_number;
+} Score;
+
+typedef struct {
+    const Wants *wants;
+    Splitter *splitter;
+    Score score;
+    size_t line, rows, best_row;
+} Search;
+
+static bool is_wanted(const Wants *wants, Cell folded) {
+    if (hn_table_get(&wants->bound_headers, folded.text, folded.length)) return true;
+    for (const Want *want = hn_table_get(&wants->by_folded, folded.text, folded.length); want; want = want->alike)
+        if (!want->request->is_size) return true;
+    Cell stem = folded;
+    while (stem.length && stem.text[stem.length - 1] && strchr("0123456789[]_", stem.text[stem.length - 1])) {
+        stem.length--;
+        size_t number;
+        for (const Want *want = hn_table_get(&wants->by_folded, stem.text, stem.length); want; want = want->alike)
+            if (want->request->rank == 2 && is_numbered(folded, want->folded, &number)) return true;
+    }
+    return false;
+}
+
+// Between a title and a header that both hold a name, the fuller row is the header.
+static bool beats(Score a, Score b) {
+    if (a.names != b.names) return a.names > b.names;
+    return a.filled > b.filled && (!a.has_number || !b.filled);
+}
+
+static bool search_is_over(const Search *search) {
+    return search->rows > (search->score.names ? search->best_row + ROWS_PAST_BEST : MOST_TITLE_ROWS);
+}
+
+static void score_row(Context *c, void *argument) {
+    (void)c;
+    Search *search = argument;
+    if (!search->splitter->count || search_is_over(search)) return;
+    Score score = {.width = search->splitter->count};
+    for (size_t i = 0; i < search->splitter->count; i++) {
+        Cell cell = hn_trim(search->splitter->cells[i]);
+        if (!cell.length) continue;
+        double value;
+        char mark;
+        NameBuffer buffer;
+        bool is_number = hn_read_decimal(cell, &value, &mark);
+        score.filled++;
+        score.has_number |= is_number;
+        // A header such as 2020 can be bound, but only the first row with it counts.
+        if (is_number && (!search->wants->bound_headers.count || search->score.names)) continue;
+        score.names += is_wanted(search->wants, hn_fold(cell, &buffer));
+    }
+    search->rows++;
+    if (!beats(score, search->score)) return;
+    search->score = score;
+    search->line = search->splitter->line;
+    search->best_row = search->rows;
+}
+
+static Search search_with(Context *c, const Wants *wants, const DataFile *file, size_t offset, Splitter *splitter,
+                          char separator) {
+    Search search = {.wants = wants, .splitter = splitter};
+    hn_splitter_start(c, splitter, separator, score_row, &search);
+    char buffer[PIECE_BYTES];
+    while (!search_is_over(&search)) {
+        Cell piece = hn_file_piece(c, file, offset, buffer, sizeof buffer);
+        offset += piece.length;
+        SplitResult result = hn_split(c, splitter, piece);
+        // With no header before it, a bad quote is left for the real reading to report.
+        if (result != SPLIT_OK && !search.line) search.line = splitter->line;
+        if (result != SPLIT_OK || !piece.length) break;
+    }
+    hn_splitter_release(splitter);
+    return search;
+}
+
+Layout hn_find_layout(Context *c, const Wants *wants, const DataFile *file, size_t start, Splitter *splitter) {
+    // The semicolon comes first so that it takes a single column, where a comma can only be part of a cell.
+    Search best = search_with(c, wants, file, start, splitter, ';');
+    char separator = ';';
+    for (const char *other = ",\t|"; *other; other++) {
+        Search search = search_with(c, wants, file, start, splitter, *other);
+        bool is_wider = search.score.names == best.score.names && search.score.filled == best.score.filled &&
+                        search.score.width > best.score.width && search.line == best.line;
+        if (!beats(search.score, best.score) && !is_wider) continue;
+        best = search;
+        separator = *other;
+    }
+    return (Layout){separator, separator == ';' && best.score.width > 1 ? ',' : '.', best.line};
+}
+
+// ---- Binding ----
+
+typedef struct {
+    Wants *wants;
+    const Origin *origin;
+    Cell *exact, *folded;
+    size_t count, line;
+    Feeds feeds;
+} Header;
+
+static Feed *add_feed(Context *c, Header *header, Want *want, Cell name, bool exact) {
+    Column *column = hn_offer(c, want, header->origin, name, exact);
+    column->from_table = true;
+    PUSH(c, header->feeds, (Feed){.column = column});
+    return &header->feeds.items[header->feeds.count - 1];
+}
+
+static bool bind_plain(Context *c, Header *header, Want *want) {
+    size_t before = header->feeds.count;
+    for (size_t i = 0; i < header->count; i++) {
+        Match match = hn_match(header->wants, want, header->exact[i], header->folded[i]);
+        if (match == NO_MATCH) continue;
+        Feed *feed = add_feed(c, header, want, header->exact[i], match == EXACT_MATCH);
+        PUSH(c, feed->cells, i);
+    }
+    return header->feeds.count > before;
+}
+
+static void spoil(Context *c, const Header *header, Column *column, const char *why) {
+    if (!column->fault) column->fault = hn_format(c, "%s:%zu %s", header->origin->name, header->line, why);
+}
+
+// The columns are taken in the order of their numbers, which start at 0 or 1.
+static bool bind_numbered(Context *c, Header *header, Want *want, bool exact) {
+    const Cell *names = exact ? header->exact : header->folded;
+    const char *stem = exact ? want->header : want->folded, *name = want->request->name;
+    size_t *cell_of = NEW_ARRAY(c, size_t, header->count + 2), found = 0, number;
+    Feed *feed = NULL;
+    for (size_t i = 0; i < header->count; i++) {
+        if (!is_numbered(names[i], stem, &number)) continue;
+        if (!exact && hn_table_get(&header->wants->by_name, header->exact[i].text, header->exact[i].length)) continue;
+        if (!feed) feed = add_feed(c, header, want, header->exact[i], exact);
+        found++;
+        if (number > header->count) continue;  // which leaves a gap
+        if (cell_of[number]) spoil(c, header, feed->column, hn_format(c, "has two columns for %s.%zu", name, number));
+        cell_of[number] = i + 1;
+    }
+    if (!feed) return false;
+    feed->is_matrix = true;
+    for (number = !cell_of[0]; feed->cells.count < found && cell_of[number]; number++)
+        PUSH(c, feed->cells, cell_of[number] - 1);
+    if (feed->cells.count < found)
+        spoil(c, header, feed->column,
+              hn_format(c, "has numbered columns for %s, but not %s.%zu; list them with --column %s=HEADER,HEADER,...",
+                        name, name, number, name));
+    return true;
+}
+
+// How many cells have this name, and the last of them.
+static size_t find_cell(const Cell *cells, size_t count, Cell name, size_t *index) {
+    size_t found = 0;
+    for (size_t i = 0; i < count && name.length; i++) {
+        if (cells[i].length != name.length || memcmp(cells[i].text, name.text, name.length) != 0) continue;
+        *index = i;
+        found++;
+    }
+    return found;
+}
+
+static void bind_listed(Context *c, Header *header, Want *want) {
+    Feed *feed = NULL;
+    const char *why = NULL;
+    for (const char *rest = want->header; rest;) {
+        Cell name = hn_next_header(&rest);
+        NameBuffer buffer;
+        size_t index = 0, found = find_cell(header->exact, header->count, name, &index);
+        if (!found) found = find_cell(header->folded, header->count, hn_fold(name, &buffer), &index);
+        if (found != 1 && !why)
+            why = hn_format(c, "has %s column '%s', which --column binds to %s", found ? "more than one" : "no",
+                            hn_show(c, name), want->request->name);
+        if (!found) continue;
+        if (!feed) feed = add_feed(c, header, want, name, true);
+        PUSH(c, feed->cells, index);
+    }
+    if (!feed) return;
+    feed->is_matrix = true;
+    feed->column->exact = !why;  // so that another file with all of them wins
+    if (why) spoil(c, header, feed->column, why);
+}
+
+static void bind_want(Context *c, Header *header, Want *want) {
+    if (want->bound) {
+        if (!bind_plain(c, header, want)) bind_listed(c, header, want);
+        return;
+    }
+    bool is_matrix = want->request->rank == 2;
+    if (is_matrix && (bind_numbered(c, header, want, true) || bind_numbered(c, header, want, false))) return;
+    bind_plain(c, header, want);
+}
+
+Feeds hn_bind_header(Context *c, Wants *wants, const Origin *origin, const Cell *cells, size_t count, size_t line) {
+    Header header = {wants, origin, NEW_ARRAY(c, Cell, count), NEW_ARRAY(c, Cell, count), count, line, {0}};
+    for (size_t i = 0; i < count; i++) {
+        NameBuffer buffer;
+        header.exact[i] = hn_trim(cells[i]);
+        header.folded[i] = hn_fold(cells[i], &buffer);
+        header.folded[i].text = hn_copy(c, buffer.text, header.folded[i].length, 1);
+        if (header.exact[i].length) PUSH(c, wants->seen, hn_show(c, header.exact[i]));
+    }
+    for (size_t i = 0; i < wants->count; i++)
+        if (wants->items[i].folded) bind_want(c, &header, &wants->items[i]);
+    return header.feeds;
+}

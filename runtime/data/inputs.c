@@ -1,0 +1,120 @@
+// Reads everything in a hunch_data, and picks one source for each input.
+#include <stdlib.h>
+#include <string.h>
+
+#include "data/csv_reader.h"
+#include "data/json_reader.h"
+
+enum { PIECE_BYTES = 1 << 15 };
+
+// What must be released however the reading ends.
+typedef struct {
+    const hunch_data *data;
+    const Request *requests;
+    size_t count;
+    Input *inputs;
+    Wants wants;
+    CsvReader csv;
+    JsonReader json;
+} Reading;
+
+static Origin *new_origin(Context *c, const char *name) {
+    Origin *origin = NEW(c, Origin);
+    origin->name = hn_format(c, "%s", name);
+    return origin;
+}
+
+static void read_file(Context *c, Reading *reading, const DataFile *file) {
+    size_t offset;
+    bool is_json = hn_file_is_json(c, file, &offset);
+    Origin *origin = new_origin(c, file->name);
+    reading->json = (JsonReader){.wants = &reading->wants, .origin = origin};
+    reading->csv = (CsvReader){.wants = &reading->wants, .origin = origin, .keeps_lines = true};
+    if (is_json) hn_json_reader_start(c, &reading->json);
+    else hn_csv_start(c, &reading->csv, file, offset);
+    char buffer[PIECE_BYTES];
+    Cell piece;
+    do {
+        piece = hn_file_piece(c, file, offset, buffer, sizeof buffer);
+        offset += piece.length;
+        if (is_json) hn_json_feed(c, &reading->json, piece);
+        else hn_csv_feed(c, &reading->csv, piece);
+    } while (piece.length);
+    if (is_json) hn_json_finish(c, &reading->json);
+    else hn_csv_finish(c, &reading->csv);
+    hn_json_release(&reading->json.parser);
+    hn_splitter_release(&reading->csv.splitter);
+}
+
+static void read_array(Context *c, Wants *wants, const DataArray *array) {
+    PUSH(c, wants->seen, hn_format(c, "%s", array->name));
+    Want *want = hn_lookup(&wants->by_name, array->name);
+    if (!want || !want->folded) return;
+    Column *column = hn_offer(c, want, new_origin(c, "the arrays given"), hn_cell(array->name), true);
+    for (size_t i = 0; i < array->count; i++) {
+        const char *why = hn_column_number(c, column, array->values[i]);
+        if (!why) continue;
+        Input input = {.name = array->name, .rank = array->rank};
+        memcpy(input.shape, array->shape, sizeof input.shape);
+        hn_fail(c, want->request->span, "%s = %.17g %s", hn_element_name(c, &input, i), array->values[i], why);
+    }
+    column->first_index_fastest = true;
+    column->deepest = array->rank;
+    memcpy(column->shape + 1, array->shape, sizeof array->shape);
+}
+
+static void read_setting(Context *c, Reading *reading, Want *want) {
+    Origin *origin = new_origin(c, "--set");
+    Column *column = hn_offer(c, want, origin, hn_cell(want->header), true);
+    Cell value = hn_trim(hn_cell(want->setting));
+    if (*value.text != '[' && *value.text != '"') {
+        const char *why = hn_column_text(c, column, value, NULL);
+        if (why && memchr(value.text, ',', value.length)) why = "is not a number; write an array as [1, 2], and a fraction as 1.5";
+        if (why) hn_column_spoil(c, column, 0, value, why);
+        return;
+    }
+    Origin *named = new_origin(c, hn_format(c, "--set %s", want->request->name));
+    reading->json = (JsonReader){.origin = named, .only = column};
+    hn_json_reader_start(c, &reading->json);
+    hn_json_feed(c, &reading->json, value);
+    hn_json_feed(c, &reading->json, (Cell){0});
+    hn_json_release(&reading->json.parser);
+    if (column->at[0] > 1 && !column->fault) hn_fail_in(c, named->name, 0, "this is more than one value");
+}
+
+// "a.csv or b.json", or NULL if there is nothing to read.
+static const char *list_sources(Context *c, const hunch_data *data) {
+    const char *list = data && data->arrays ? "the arrays given" : NULL;
+    for (const DataFile *file = data ? data->files : NULL; file; file = file->next)
+        list = list ? hn_format(c, "%s or %s", list, file->name) : file->name;
+    return list;
+}
+
+static void read_all(Context *c, void *argument) {
+    Reading *reading = argument;
+    const hunch_data *data = reading->data;
+    Wants *wants = &reading->wants;
+    hn_wants_start(c, wants, reading->requests, reading->count, data);
+    for (const DataFile *file = data ? data->files : NULL; file; file = file->next) read_file(c, reading, file);
+    for (const DataArray *array = data ? data->arrays : NULL; array; array = array->next) read_array(c, wants, array);
+    reading->inputs = NEW_ARRAY(c, Input, wants->count);
+    for (size_t i = 0; i < wants->count; i++) {
+        Want *want = &wants->items[i];
+        if (want->setting) read_setting(c, reading, want);
+        Column *column = hn_choose_offer(c, want);
+        if (!column && (want->request->required || want->bound)) hn_fail_absent(c, wants, want, list_sources(c, data));
+        reading->inputs[i] = column ? hn_column_finish(c, column) : (Input){.name = hn_format(c, "%s", want->request->name)};
+        reading->inputs[i].was_set = want->setting != NULL;
+    }
+}
+
+Input *hn_read_inputs(Context *c, const hunch_data *data, const Request *requests, size_t count) {
+    Reading reading = {.data = data, .requests = requests, .count = count};
+    Context inner = {.arena = c->arena, .error = c->error};
+    bool done = hn_protect(&inner, read_all, &reading);
+    hn_json_release(&reading.json.parser);
+    hn_splitter_release(&reading.csv.splitter);
+    hn_wants_release(&reading.wants);
+    if (!done) hn_escape(c);
+    return reading.inputs;
+}

@@ -1,0 +1,146 @@
+// yajl's events, turned into columns. Every object is taken as a row, until it proves to be the only one.
+#include "data/json_reader.h"
+
+#include <math.h>
+
+enum { NUMBER, STRING, NOTHING, KEY, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST };
+
+static void spoil(Context *c, JsonReader *reader, Column *column, Cell cell, const char *why) {
+    if (!why) return;
+    column->from_table = reader->field_depth == 2 || reader->rows;
+    hn_column_spoil(c, column, reader->only ? 0 : hn_json_line(&reader->parser), cell, why);
+    reader->numeric = NULL;
+}
+
+// A row that lacks a key has a missing value there.
+static void fill_rows(Context *c, JsonReader *reader, Column *column) {
+    while (column->at[0] < reader->rows && !column->fault && !reader->is_stream)
+        if (hn_column_number(c, column, NAN)) spoil(c, reader, column, (Cell){0}, "is absent, but is a list in other rows");
+}
+
+static Column *offer_of(Context *c, JsonReader *reader, Want *want, bool exact) {
+    for (Column *column = want->offers; column && column->origin == reader->origin; column = column->next)
+        if (column->exact == exact) return column;
+    return hn_offer(c, want, reader->origin, reader->text, exact);
+}
+
+static void start_field(Context *c, JsonReader *reader) {
+    NameBuffer buffer;
+    Cell folded = hn_fold(reader->text, &buffer);
+    if (!reader->rows) PUSH(c, reader->wants->seen, hn_show(c, reader->text));
+    reader->targets.count = 0;
+    for (Want *want = hn_table_get(&reader->wants->by_folded, folded.text, folded.length); want; want = want->alike) {
+        Match match = hn_match(reader->wants, want, reader->text, folded);
+        if (match == NO_MATCH) continue;
+        Column *column = offer_of(c, reader, want, match == EXACT_MATCH);
+        fill_rows(c, reader, column);
+        if (column->at[0] > (reader->is_stream ? 0 : reader->rows))
+            spoil(c, reader, column, (Cell){0}, "is given twice; remove one of them");
+        PUSH(c, reader->targets, column);
+    }
+    Column *first = reader->targets.count == 1 ? reader->targets.items[0] : NULL;
+    reader->numeric = first && !first->fault && first->request->as != READ_LABELS ? first : NULL;
+}
+
+static const char *add_event(Context *c, const JsonReader *reader, Column *column) {
+    switch (reader->event) {
+    case NUMBER:
+    case STRING: return hn_column_text(c, column, reader->text, NULL);
+    case NOTHING: return hn_column_number(c, column, NAN);
+    case OPEN_LIST: return hn_column_open(column);
+    case CLOSE_LIST: return hn_column_close(c, column);
+    default: column->at[column->depth]++; return "is an object, where a value or a list [...] belongs";
+    }
+}
+
+static void fill_field(Context *c, JsonReader *reader) {
+    for (size_t i = 0; i < reader->targets.count; i++) {
+        Column *column = reader->targets.items[i];
+        if (!column->fault) spoil(c, reader, column, reader->text, add_event(c, reader, column));
+    }
+}
+
+// Follows the brackets around the fields.
+static void frame_fields(Context *c, JsonReader *reader) {
+    int event = reader->event;
+    if (!reader->field_depth) reader->field_depth = event == OPEN_LIST ? 2 : 1;
+    bool at_row = reader->depth + 1 == reader->field_depth;
+    if (event == CLOSE_OBJECT) reader->rows++;
+    else if (event != CLOSE_LIST && event != (at_row ? OPEN_OBJECT : OPEN_LIST))
+        hn_fail_in(c, reader->origin->name, hn_json_line(&reader->parser),
+                   "the values need names, as in {\"y\": [1, 2]} or [{\"y\": 1}, {\"y\": 2}]");
+    reader->targets.count = 0;
+    reader->numeric = NULL;
+}
+
+static void handle(Context *c, void *argument) {
+    JsonReader *reader = argument;
+    int event = reader->event;
+    reader->depth -= event == CLOSE_OBJECT || event == CLOSE_LIST;
+    if (!reader->only && (!reader->field_depth || reader->depth < reader->field_depth)) frame_fields(c, reader);
+    else if (!reader->only && event == KEY && reader->depth == reader->field_depth) start_field(c, reader);
+    else fill_field(c, reader);
+    reader->depth += event == OPEN_OBJECT || event == OPEN_LIST;
+    if (reader->depth > DEEPEST_JSON)
+        hn_fail_in(c, reader->origin->name, hn_json_line(&reader->parser),
+                   "brackets are nested deeper than the limit of %d", DEEPEST_JSON);
+}
+
+static int dispatch(void *argument, int event, const void *text, size_t length) {
+    JsonReader *reader = argument;
+    reader->parser.progressed = true;
+    reader->event = event;
+    reader->text = (Cell){text, length};
+    return hn_protect(&reader->guard, handle, reader);
+}
+
+static int on_number(void *argument, const char *text, size_t length) {
+    JsonReader *reader = argument;
+    double value;
+    char mark;
+    reader->parser.progressed = true;
+    if (reader->numeric && hn_read_decimal((Cell){text, length}, &value, &mark) && hn_column_try(reader->numeric, value))
+        return true;
+    return dispatch(reader, NUMBER, text, length);
+}
+
+static int on_null(void *reader) { return dispatch(reader, NOTHING, "null", 4); }
+static int on_boolean(void *reader, int truth) { return dispatch(reader, STRING, truth ? "true" : "false", truth ? 4 : 5); }
+static int on_string(void *reader, const unsigned char *text, size_t length) { return dispatch(reader, STRING, text, length); }
+static int on_key(void *reader, const unsigned char *text, size_t length) { return dispatch(reader, KEY, text, length); }
+static int on_open_object(void *reader) { return dispatch(reader, OPEN_OBJECT, NULL, 0); }
+static int on_close_object(void *reader) { return dispatch(reader, CLOSE_OBJECT, NULL, 0); }
+static int on_open_list(void *reader) { return dispatch(reader, OPEN_LIST, NULL, 0); }
+static int on_close_list(void *reader) { return dispatch(reader, CLOSE_LIST, NULL, 0); }
+
+void hn_json_reader_start(Context *c, JsonReader *reader) {
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_start_map = on_open_object,
+        .yajl_map_key = on_key,
+        .yajl_end_map = on_close_object,
+        .yajl_start_array = on_open_list,
+        .yajl_end_array = on_close_list,
+    };
+    reader->guard.arena = c->arena;
+    if (reader->only) PUSH(c, reader->targets, reader->only);
+    hn_json_start(c, &reader->parser, reader->origin->name, &callbacks, reader);
+}
+
+void hn_json_feed(Context *c, JsonReader *reader, Cell bytes) {
+    reader->guard.error = c->error;
+    hn_json_parse(c, &reader->parser, bytes);
+}
+
+void hn_json_finish(Context *c, JsonReader *reader) {
+    for (size_t i = 0; i < reader->wants->count; i++) {
+        Column *column = reader->wants->items[i].offers;
+        for (; column && column->origin == reader->origin; column = column->next) {
+            fill_rows(c, reader, column);
+            column->from_table = reader->field_depth == 2 || reader->rows > 1;
+        }
+    }
+}

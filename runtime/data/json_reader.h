@@ -1,0 +1,30 @@
+// Reads JSON into the columns that a model wants: one object of arrays, or one object for each row.
+#ifndef HN_DATA_JSON_READER_H
+#define HN_DATA_JSON_READER_H
+
+#include "data/json_parser.h"
+#include "data/wants.h"
+
+typedef struct {
+    Wants *wants;
+    Origin *origin;
+    Column *only;    // if not NULL, the text is this column's value and not an object
+    bool is_stream;  // rows are cleared as they come, so a key that one lacks is not filled in
+    size_t rows;     // objects that have closed
+
+    JsonParser parser;
+    Context guard;  // catches a failure before it can cross yajl's frames
+    size_t depth, field_depth;  // fields are at depth 1, or at 2 within a list of rows
+    LIST(Column *) targets;     // where the current field goes
+    Column *numeric;            // the only target, if it is sound and takes numbers
+    int event;
+    Cell text;
+} JsonReader;
+
+void hn_json_reader_start(Context *c, JsonReader *reader);
+// Empty bytes end the file.
+void hn_json_feed(Context *c, JsonReader *reader, Cell bytes);
+// Settles whether the file was a table, and fills in the rows that lack a key.
+void hn_json_finish(Context *c, JsonReader *reader);
+
+#endif

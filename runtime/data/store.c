@@ -1,0 +1,185 @@
+// The hunch_data functions: they keep files, arrays and settings until a model asks for them.
+#include "data/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { REASON_BYTES = 128, OPENING_BYTES = 512, PIPE_BYTES = 1 << 16 };
+
+#define APPEND(head, item)                         \
+    do {                                           \
+        __typeof__(item) *end_ = &(head);          \
+        while (*end_) end_ = &(*end_)->next;       \
+        *end_ = (item);                            \
+    } while (0)
+
+hunch_data *hunch_data_new(hunch_error *error) {
+    hunch_data *data = hn_allocate(1, sizeof *data);
+    if (!data) hn_no_memory(error);
+    return data;
+}
+
+static void close_file(DataFile *file) {
+    if (file->descriptor >= 0) close(file->descriptor);
+    free(file->owned);
+}
+
+void hunch_data_free(hunch_data *data) {
+    if (!data) return;
+    for (DataFile *file = data->files; file; file = file->next) close_file(file);
+    hn_arena_free(&data->arena);
+    free(data);
+}
+
+// A copy with a NUL after it, or NULL.
+static void *keep(hunch_data *data, const void *bytes, size_t length) {
+    void *copy = length < SIZE_MAX ? hn_arena_take(&data->arena, length + 1) : NULL;
+    return copy && length ? memcpy(copy, bytes, length) : copy;
+}
+
+static bool keep_file(hunch_data *data, DataFile file, hunch_error *error) {
+    file.name = keep(data, file.name, strlen(file.name));
+    DataFile *kept = file.name ? keep(data, &file, sizeof file) : NULL;
+    if (!kept) return hn_no_memory(error);
+    APPEND(data->files, kept);
+    return true;
+}
+
+static bool cannot_read(const char *name, hunch_error *error) {
+    char reason[REASON_BYTES];
+    hn_error(error, HUNCH_BAD_INPUT, "cannot read %s: %s", name, strerror_r(errno, reason, sizeof reason));
+    hn_snprintf(error->file, sizeof error->file, "%s", name);
+    return false;
+}
+
+// A pipe can be read only once, so its contents are kept.
+static bool drain(DataFile *file, hunch_error *error) {
+    for (size_t capacity = 0;;) {
+        if (file->length == capacity) {
+            capacity += capacity / 2 + PIPE_BYTES;
+            char *grown = hn_reallocate(file->owned, capacity, 1);
+            if (!grown) return hn_no_memory(error);
+            file->text = file->owned = grown;
+        }
+        ssize_t got = read(file->descriptor, file->owned + file->length, capacity - file->length);
+        if (got < 0) return cannot_read(file->name, error);
+        if (got == 0) break;
+        file->length += (size_t)got;
+    }
+    close(file->descriptor);
+    file->descriptor = -1;
+    return true;
+}
+
+bool hunch_data_add_file(hunch_data *data, const char *path, hunch_error *error) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    DataFile file = {
+        .name = is_stdin ? "stdin" : path,
+        .descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
+    };
+    if (file.descriptor < 0) return cannot_read(file.name, error);
+    struct stat status;
+    bool in_place = fstat(file.descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+                    lseek(file.descriptor, 0, SEEK_CUR) == 0;
+    if ((in_place || drain(&file, error)) && keep_file(data, file, error)) return true;
+    close_file(&file);
+    return false;
+}
+
+bool hunch_data_add_text(hunch_data *data, const char *name, const char *text, size_t length,
+                         hunch_error *error) {
+    DataFile file = {.name = name, .descriptor = -1, .text = keep(data, text, length), .length = length};
+    return file.text ? keep_file(data, file, error) : hn_no_memory(error);
+}
+
+bool hunch_data_add_array(hunch_data *data, const char *name, const double *values, size_t rank,
+                          const size_t *shape, hunch_error *error) {
+    if (rank > HUNCH_MAX_RANK)
+        return hn_error(error, HUNCH_BAD_OPTION, "%s has %zu axes, and the limit is %d", name, rank, HUNCH_MAX_RANK);
+    DataArray array = {.rank = rank};
+    size_t bytes = sizeof(double);
+    for (size_t axis = 0; axis < rank; axis++) {
+        array.shape[axis] = shape[axis];
+        if (__builtin_mul_overflow(bytes, shape[axis], &bytes)) return hn_no_memory(error);
+    }
+    array.count = bytes / sizeof(double);
+    array.name = keep(data, name, strlen(name));
+    array.values = array.name ? keep(data, values, bytes) : NULL;
+    DataArray *kept = array.values ? keep(data, &array, sizeof array) : NULL;
+    if (!kept) return hn_no_memory(error);
+    APPEND(data->arrays, kept);
+    return true;
+}
+
+// A later value for a name replaces the earlier one.
+static bool keep_pair(hunch_data *data, DataPair **list, const char *name, const char *value,
+                      hunch_error *error) {
+    if (!*name || !hn_trim(hn_cell(value)).length)
+        return hn_error(error, HUNCH_BAD_OPTION, "'%s=%s' needs a name before the = and a value after it", name, value);
+    DataPair pair = {.name = keep(data, name, strlen(name))};
+    pair.value = pair.name ? keep(data, value, strlen(value)) : NULL;
+    DataPair *kept = pair.value ? keep(data, &pair, sizeof pair) : NULL;
+    if (!kept) return hn_no_memory(error);
+    while (*list && strcmp((*list)->name, name) != 0) list = &(*list)->next;
+    if (*list) kept->next = (*list)->next;
+    *list = kept;
+    return true;
+}
+
+bool hunch_data_set(hunch_data *data, const char *name, const char *value, hunch_error *error) {
+    return keep_pair(data, &data->settings, name, value, error);
+}
+
+bool hunch_data_bind_columns(hunch_data *data, const char *name, const char *headers, hunch_error *error) {
+    return keep_pair(data, &data->bindings, name, headers, error);
+}
+
+Cell hn_file_piece(Context *c, const DataFile *file, size_t offset, char *buffer, size_t size) {
+    if (file->descriptor < 0)
+        return (Cell){file->text + offset, file->length - offset < size ? file->length - offset : size};
+    ssize_t got = TEMP_FAILURE_RETRY(pread(file->descriptor, buffer, size, (off_t)offset));
+    if (got >= 0) return (Cell){buffer, (size_t)got};
+    cannot_read(file->name, c->error);
+    hn_escape(c);
+}
+
+static bool starts_with(Cell cell, const char *prefix) {
+    return cell.length >= strlen(prefix) && memcmp(cell.text, prefix, strlen(prefix)) == 0;
+}
+
+static bool has_extension(const char *name, const char *extension) {
+    const char *dot = strrchr(name, '.');
+    NameBuffer buffer;
+    return dot && hn_cell_is(hn_fold(hn_cell(dot + 1), &buffer), extension);
+}
+
+bool hn_file_is_json(Context *c, const DataFile *file, size_t *start) {
+    char buffer[OPENING_BYTES];
+    Cell opening = hn_file_piece(c, file, 0, buffer, sizeof buffer);
+    if (starts_with(opening, "\xFF\xFE") || starts_with(opening, "\xFE\xFF"))
+        hn_fail_in(c, file->name, 0, "this file is in UTF-16; save it as UTF-8 (in Excel, \"CSV UTF-8\")");
+    if (memchr(opening.text, '\0', opening.length < 16 ? opening.length : 16))
+        hn_fail_in(c, file->name, 0, "this is not a text file; unpack it, or save it as CSV or JSON in UTF-8");
+    *start = starts_with(opening, "\xEF\xBB\xBF") ? 3 : 0;
+    Cell text = hn_trim((Cell){opening.text + *start, opening.length - *start});
+    if (starts_with(text, "{") || has_extension(file->name, "json")) return true;
+    return starts_with(text, "[") && !has_extension(file->name, "csv") && !has_extension(file->name, "tsv");
+}
+
+void hn_fail_in(Context *c, const char *file, size_t line, const char *format, ...) {
+    hunch_error *error = c->error;
+    *error = (hunch_error){.status = HUNCH_BAD_INPUT, .line = line < INT_MAX ? (int)line : INT_MAX};
+    hn_snprintf(error->file, sizeof error->file, "%s", file);
+    size_t used = line ? hn_snprintf(error->message, sizeof error->message, "%s:%zu: error: ", error->file, line)
+                       : hn_snprintf(error->message, sizeof error->message, "%s: error: ", error->file);
+    va_list arguments;
+    va_start(arguments, format);
+    hn_vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    va_end(arguments);
+    hn_escape(c);
+}

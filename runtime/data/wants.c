@@ -1,0 +1,132 @@
+// Matches the names in files to the names in a model.
+#include "data/wants.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LISTED_NAMES = 12 };
+
+static Want *named(Context *c, const Wants *wants, const char *name, const char *flag) {
+    Want *want = hn_lookup(&wants->by_name, name);
+    if (want) return want;
+    Suggestion suggestion = {.wanted = name};
+    for (size_t i = 0; i < wants->count; i++) hn_suggest(&suggestion, wants->items[i].request->name);
+    hn_fail(c, NOWHERE, "%s names '%s', but the model has no such variable%s", flag, name,
+            hn_suggestion_text(c, &suggestion));
+}
+
+Cell hn_next_header(const char **rest) {
+    if (!*rest) return (Cell){0};
+    Cell header = {*rest, strcspn(*rest, ",")};
+    *rest = header.text[header.length] ? header.text + header.length + 1 : NULL;
+    return hn_trim(header);
+}
+
+static void bind(Context *c, Wants *wants, const DataPair *binding) {
+    Want *want = named(c, wants, binding->name, "--column");
+    if (want->request->set_only)
+        hn_fail(c, want->request->span, "--column names '%s', which is not declared as data", binding->name);
+    want->header = hn_format(c, "%s", binding->value);
+    want->bound = true;
+    NameBuffer buffer;
+    for (const char *rest = want->header; rest;)
+        hn_define(c, &wants->bound_headers, hn_fold(hn_next_header(&rest), &buffer).text, want);
+}
+
+void hn_wants_start(Context *c, Wants *wants, const Request *requests, size_t count, const hunch_data *data) {
+    wants->items = NEW_ARRAY(c, Want, count);
+    wants->count = count;
+    for (size_t i = 0; i < count; i++) {
+        wants->items[i] = (Want){.request = &requests[i], .header = requests[i].name};
+        if (!hn_lookup(&wants->by_name, requests[i].name))
+            hn_define(c, &wants->by_name, requests[i].name, &wants->items[i]);
+    }
+    for (const DataPair *pair = data ? data->settings : NULL; pair; pair = pair->next)
+        named(c, wants, pair->name, "--set")->setting = pair->value;
+    for (const DataPair *pair = data ? data->bindings : NULL; pair; pair = pair->next) bind(c, wants, pair);
+    for (Want *want = wants->items; want < wants->items + count; want++) {
+        if (want->request->set_only || want->setting) continue;
+        NameBuffer buffer;
+        want->folded = hn_format(c, "%s", hn_fold(hn_cell(want->header), &buffer).text);
+        want->alike = hn_lookup(&wants->by_folded, want->folded);
+        hn_define(c, &wants->by_folded, want->folded, want);
+    }
+}
+
+void hn_wants_release(Wants *wants) {
+    for (size_t i = 0; i < wants->count; i++)
+        for (Column *column = wants->items[i].offers; column; column = column->next) free(column->values);
+    wants->count = 0;
+}
+
+Match hn_match(const Wants *wants, const Want *want, Cell header, Cell folded) {
+    if (!want->folded) return NO_MATCH;
+    if (hn_cell_is(header, want->header)) return EXACT_MATCH;
+    if (want->request->is_size || !folded.length || !hn_cell_is(folded, want->folded)) return NO_MATCH;
+    const Want *owner = hn_table_get(&wants->by_name, header.text, header.length);
+    bool taken = owner && !owner->request->set_only && !owner->request->is_size && !owner->bound;
+    return taken && !want->bound ? NO_MATCH : LOOSE_MATCH;
+}
+
+Column *hn_offer(Context *c, Want *want, const Origin *origin, Cell header, bool exact) {
+    Column *column = NEW(c, Column);
+    *column = (Column){
+        .request = want->request,
+        .origin = origin,
+        .header = hn_show(c, header),
+        .exact = exact,
+        .levels = want->levels,
+        .next = want->offers,
+    };
+    if (want->levels) hn_index_levels(c, want->levels, &column->label_codes);
+    return want->offers = column;
+}
+
+// A column headed T may be a temperature, and nothing to do with the size T.
+static bool is_usable(const Column *column) {
+    return !column->request->is_size || !column->from_table || hn_column_is_constant(column);
+}
+
+static bool same_size(const Column *a, const Column *b) {
+    return a->request->is_size && hn_column_is_constant(a) && hn_column_is_constant(b) && a->values[0] == b->values[0];
+}
+
+Column *hn_choose_offer(Context *c, const Want *want) {
+    Column *best = NULL;
+    for (Column *column = want->offers; column; column = column->next)
+        if (is_usable(column) && (!best || column->exact > best->exact)) best = column;
+    for (Column *other = best ? best->next : NULL; other; other = other->next) {
+        if (!is_usable(other) || other->exact != best->exact || same_size(best, other)) continue;
+        const Request *request = want->request;
+        if (other->origin == best->origin)
+            hn_fail(c, request->span, "%s could be either '%s' or '%s' in %s; rename one of them", request->name,
+                    other->header, best->header, best->origin->name);
+        hn_fail(c, request->span, "%s is in both %s and %s; remove it from one of them", request->name,
+                other->origin->name, best->origin->name);
+    }
+    return best;
+}
+
+static const char *list_seen(Context *c, const Wants *wants) {
+    const char *list = "";
+    for (size_t i = 0; i < wants->seen.count && i < LISTED_NAMES; i++)
+        list = hn_format(c, "%s%s'%s'", list, i ? ", " : ". Found: ", wants->seen.items[i]);
+    return wants->seen.count > LISTED_NAMES ? hn_format(c, "%s, ...", list) : list;
+}
+
+void hn_fail_absent(Context *c, const Wants *wants, const Want *want, const char *files) {
+    const Request *request = want->request;
+    const char *name = request->name;
+    if (!files)
+        hn_fail(c, request->span, "%s has no value; give one with --data FILE or --set %s=VALUE", name, name);
+    Suggestion suggestion = {.wanted = want->header};
+    for (size_t i = 0; i < wants->seen.count; i++)
+        if (!hn_lookup(&wants->by_name, wants->seen.items[i])) hn_suggest(&suggestion, wants->seen.items[i]);
+    const char *hint = hn_suggestion_text(c, &suggestion), *seen = list_seen(c, wants);
+    if (*hint && *seen) seen++;  // the hint has its own stop
+    if (want->bound)
+        hn_fail(c, request->span, "--column binds %s to '%s', which is not in %s%s%s", name, want->header, files,
+                hint, seen);
+    hn_fail(c, request->span, "%s is not in %s%s%s\n  Add a file that has it with --data, or use --column %s=HEADER%s",
+            name, files, hint, seen, name, request->rank == 2 ? ",HEADER,..." : "");
+}
