@@ -23,11 +23,16 @@ static char lower(char byte) { return (char)(byte >= 'A' && byte <= 'Z' ? byte -
 Cell hn_trim(Cell cell) {
     const char *from = cell.text, *to = from + cell.length;
     while (from < to) {
-        if (is_space(*from)) from++;
-        else if (is_space(to[-1])) to--;
-        else if (to - from >= 2 && is_no_break_space(from)) from += 2;
-        else if (to - from >= 2 && is_no_break_space(to - 2)) to -= 2;
-        else break;
+        if (is_space(*from))
+            from++;
+        else if (is_space(to[-1]))
+            to--;
+        else if (to - from >= 2 && is_no_break_space(from))
+            from += 2;
+        else if (to - from >= 2 && is_no_break_space(to - 2))
+            to -= 2;
+        else
+            break;
     }
     return (Cell){from, (size_t)(to - from)};
 }
@@ -35,7 +40,9 @@ Cell hn_trim(Cell cell) {
 size_t hn_count_lines(Cell cell) {
     if (!cell.length) return 0;
     size_t count = 0;
-    for (const char *at = cell.text, *end = at + cell.length; (at = memchr(at, '\n', (size_t)(end - at))); at++) count++;
+    for (const char *at = cell.text, *end = at + cell.length; (at = memchr(at, '\n', (size_t)(end - at)));
+         at++)
+        count++;
     return count;
 }
 
@@ -44,7 +51,8 @@ const char *hn_show(Context *c, Cell cell) {
     size_t at = 0;
     while (at < cell.length && at < SHOWN_BYTES) {
         int32_t character;
-        ssize_t width = utf8proc_iterate((const uint8_t *)cell.text + at, (ssize_t)(cell.length - at), &character);
+        ssize_t width =
+            utf8proc_iterate((const uint8_t *)cell.text + at, (ssize_t)(cell.length - at), &character);
         if (width < 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
             shown[at++] = '?';
             continue;
@@ -95,7 +103,8 @@ static const char *take_exponent(const char *at, const char *end, long *exponent
 // digits * 10^exponent, if it can be rounded correctly without strtod.
 static inline bool scale(uint64_t digits, long exponent, double *value) {
     long size = exponent < 0 ? -exponent : exponent;
-    if (digits >> DBL_MANT_DIG == 0 && size <= EXACT_IN_DOUBLE) {  // exact operands, so one rounding (Clinger)
+    if (digits >> DBL_MANT_DIG == 0 &&
+        size <= EXACT_IN_DOUBLE) {  // exact operands, so one rounding (Clinger)
         double exact = (double)(int64_t)digits;
         *value = exponent < 0 ? exact / powers[size] : exact * powers[size];
         return true;
@@ -180,9 +189,23 @@ bool hn_read_word(Cell cell, double *value) {
         char word[10];
         double value;
     } words[] = {
-        {"", NAN}, {"true", 1}, {"false", 0}, {"na", NAN}, {"nan", NAN}, {"n/a", NAN}, {"#n/a", NAN}, {"<na>", NAN},
-        {"null", NAN}, {"none", NAN}, {".", NAN}, {"inf", INFINITY}, {"+inf", INFINITY}, {"-inf", -INFINITY},
-        {"infinity", INFINITY}, {"+infinity", INFINITY}, {"-infinity", -INFINITY},
+        {"", NAN},
+        {"true", 1},
+        {"false", 0},
+        {"na", NAN},
+        {"nan", NAN},
+        {"n/a", NAN},
+        {"#n/a", NAN},
+        {"<na>", NAN},
+        {"null", NAN},
+        {"none", NAN},
+        {".", NAN},
+        {"inf", INFINITY},
+        {"+inf", INFINITY},
+        {"-inf", -INFINITY},
+        {"infinity", INFINITY},
+        {"+infinity", INFINITY},
+        {"-infinity", -INFINITY},
     };
     for (size_t i = 0; i < HN_COUNT(words); i++) {
         if (!is_word(cell, words[i].word)) continue;

@@ -66,7 +66,8 @@ static Cell with_decimal_point(Cell cell, NameBuffer *buffer) {
     char mark;
     if (cell.length >= NAME_ROOM || !hn_read_decimal(cell, &value, &mark) || mark != ',') return cell;
     if (hn_may_be_grouped(cell)) return cell;
-    for (size_t i = 0; i < cell.length; i++) buffer->text[i] = (char)(cell.text[i] == ',' ? '.' : cell.text[i]);
+    for (size_t i = 0; i < cell.length; i++)
+        buffer->text[i] = (char)(cell.text[i] == ',' ? '.' : cell.text[i]);
     return (Cell){buffer->text, cell.length};
 }
 
@@ -79,7 +80,8 @@ static const char *add_label(Context *c, Column *column, Cell cell) {
     cell = hn_compose(cell, &composed);
     if (!cell.text || memchr(cell.text, '\0', cell.length))
         return refuse(column, "is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")");
-    if (!column->levels) return append(c, column, (double)(intern(c, column, with_decimal_point(cell, &pointed)) - 1));
+    if (!column->levels)
+        return append(c, column, (double)(intern(c, column, with_decimal_point(cell, &pointed)) - 1));
     size_t level = hn_level_of(column->levels, &column->label_codes, with_decimal_point(cell, &pointed));
     return level ? append(c, column, (double)level) : refuse(column, hn_not_a_level(c, column->levels));
 }
@@ -92,7 +94,8 @@ const char *hn_column_number(Context *c, Column *column, double value) {
         return add_label(c, column, (Cell){digits, (size_t)(hn_put_number(digits, value) - digits)});
     }
     if (value != floor(value)) return refuse(column, "is not a whole number, but is declared as int");
-    if (fabs(value) >= 0x1p53) return refuse(column, "is too large for an int input, which must be below 2^53");
+    if (fabs(value) >= 0x1p53)
+        return refuse(column, "is too large for an int input, which must be below 2^53");
     return append(c, column, value);
 }
 
@@ -113,7 +116,8 @@ const char *hn_column_text(Context *c, Column *column, Cell cell, char *mark) {
     if (mark ? hn_read_decimal(cell, &value, mark) : hn_read_number(cell, &value))
         return hn_column_number(c, column, value);
     if (mark) *mark = 0;
-    return hn_read_word(cell, &value) ? hn_column_number(c, column, value) : refuse(column, why_not_a_number(cell));
+    return hn_read_word(cell, &value) ? hn_column_number(c, column, value)
+                                      : refuse(column, why_not_a_number(cell));
 }
 
 static const char *join_sizes(Context *c, const size_t *sizes, size_t count, const char *separator) {
@@ -168,7 +172,8 @@ static size_t first_change(const Column *column) {
 }
 
 bool hn_column_is_constant(const Column *column) {
-    return !column->fault && column->count && !isnan(column->values[0]) && first_change(column) == column->count;
+    return !column->fault && column->count && !isnan(column->values[0]) &&
+           first_change(column) == column->count;
 }
 
 static const char *show_value(Context *c, const Column *column, size_t index) {
@@ -199,7 +204,8 @@ static void fit_rank(Context *c, const Column *column, Input *input) {
     bool has_room = rank < wanted && (input->count <= 1 || (column->from_table && rank + 1 == wanted));
     if (rank != wanted && !has_room)
         hn_fail(c, column->request->span, "%s is declared %s, but %s gives an array of size %s", input->name,
-                describe_rank(c, wanted), column->origin->name, join_sizes(c, input->shape, input->rank, " by "));
+                describe_rank(c, wanted), column->origin->name,
+                join_sizes(c, input->shape, input->rank, " by "));
     for (; rank < wanted; rank++) input->shape[rank] = input->count || column->origin->runs.count;
     input->rank = wanted;
 }
@@ -232,8 +238,10 @@ static void move_values(Column *column, const Input *input, double *to) {
     size_t rows = in_order ? input->count : input->shape[0], width = input->count / rows;
     for (size_t end = rows, step = DRAIN_VALUES / width + 1, begin; end; end = begin) {
         begin = end > step ? end - step : 0;
-        if (in_order) memcpy(to + begin, column->values + begin, (end - begin) * sizeof *to);
-        else transpose_rows(input, column->values, begin, end, to);
+        if (in_order)
+            memcpy(to + begin, column->values + begin, (end - begin) * sizeof *to);
+        else
+            transpose_rows(input, column->values, begin, end, to);
         double *shrunk = begin ? hn_reallocate(column->values, begin * width, sizeof *to) : NULL;
         if (shrunk) column->values = shrunk;
     }
@@ -255,10 +263,12 @@ Input hn_column_finish(Context *c, Column *column) {
         .origin = column->origin,
     };
     if (input.rank > HUNCH_MAX_RANK)
-        hn_fail(c, request->span, "%s (%s) has more axes than the limit of 8", input.name, input.origin->name);
+        hn_fail(c, request->span, "%s (%s) has more axes than the limit of 8", input.name,
+                input.origin->name);
     column->shape[0] = column->at[0];
     memcpy(input.shape, column->shape + skipped, input.rank * sizeof(size_t));
-    if (request->rank == 0 && column->from_table && input.rank == 1 && input.count) collapse_rows(c, column, &input);
+    if (request->rank == 0 && column->from_table && input.rank == 1 && input.count)
+        collapse_rows(c, column, &input);
     if (request->rank >= 0) fit_rank(c, column, &input);
     for (size_t i = 0; i < input.count; i++) input.missing_count += isnan(column->values[i]) != 0;
     double *values = NEW_ARRAY(c, double, input.count + PADDING);

@@ -54,7 +54,8 @@ const char *hn_column_text(Context *c, Column *column, Cell cell, char *mark);
 static inline bool hn_column_try(Column *column, double value) {
     if (column->count == column->capacity || column->depth != column->deepest) return false;
     if (column->request->as != READ_REAL &&
-        (column->request->as == READ_LABELS || !(value > -0x1p53 && value < 0x1p53) || value != (double)(int64_t)value))
+        (column->request->as == READ_LABELS || !(value > -0x1p53 && value < 0x1p53) ||
+         value != (double)(int64_t)value))
         return false;
     column->at[column->depth]++;
     column->values[column->count++] = value;

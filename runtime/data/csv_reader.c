@@ -44,8 +44,10 @@ static void check_width(Context *c, CsvReader *reader, size_t filled) {
     bool fits = is_usual && row->count >= reader->named_width && filled <= reader->header_width;
     if (reader->row_names ? has_row_name(reader) : fits) return;
     bool has_comma = row->count > reader->header_width && reader->layout.separator == ',';
-    hn_fail_in(c, reader->origin->name, row->line, "this row, which starts with '%s', has %zu cell%s, but the header on line %zu has %zu%s",
-               hn_show(c, row->cells[0]), row->count, row->count == 1 ? "" : "s", reader->layout.line, reader->header_width,
+    hn_fail_in(c, reader->origin->name, row->line,
+               "this row, which starts with '%s', has %zu cell%s, but the header on line %zu has %zu%s",
+               hn_show(c, row->cells[0]), row->count, row->count == 1 ? "" : "s", reader->layout.line,
+               reader->header_width,
                has_comma ? "; is there a comma in a number, or in text that has no quotes?" : "");
 }
 
@@ -59,7 +61,8 @@ static void note_mark(Context *c, CsvReader *reader, const Column *column, Cell 
 static void read_cell(Context *c, CsvReader *reader, Column *column, Cell cell) {
     double value;
     char mark = 0;
-    if (column->request->as == READ_LABELS || !hn_read_decimal(cell, &value, &mark) || !hn_column_try(column, value)) {
+    if (column->request->as == READ_LABELS || !hn_read_decimal(cell, &value, &mark) ||
+        !hn_column_try(column, value)) {
         mark = 0;
         const char *why = hn_column_text(c, column, cell, &mark);
         if (why) hn_column_spoil(c, column, reader->splitter.line, cell, why);
@@ -73,7 +76,8 @@ static void read_cells(Context *c, CsvReader *reader, const Cell *cells) {
         Column *column = feed->column;
         if (column->fault) continue;
         if (feed->is_matrix) hn_column_open(column);
-        for (size_t k = 0; k < feed->cells.count; k++) read_cell(c, reader, column, cells[feed->cells.items[k]]);
+        for (size_t k = 0; k < feed->cells.count; k++)
+            read_cell(c, reader, column, cells[feed->cells.items[k]]);
         column->depth = 0;
     }
 }
@@ -126,13 +130,15 @@ static void read_row(Context *c, void *argument) {
 
 void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t start) {
     reader->layout = hn_find_layout(c, reader->wants, file, start, &reader->splitter);
-    if (!reader->layout.line) hn_fail_in(c, file->name, 0, "this file is empty; it needs at least a header row");
+    if (!reader->layout.line)
+        hn_fail_in(c, file->name, 0, "this file is empty; it needs at least a header row");
     hn_splitter_start(c, &reader->splitter, reader->layout.separator, read_row, reader);
 }
 
 void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes) {
     static const char *const causes[] = {
-        [SPLIT_STRAY_QUOTE] = "text follows the closing quote of a cell in this row; a quote inside quotes is written twice",
+        [SPLIT_STRAY_QUOTE] =
+            "text follows the closing quote of a cell in this row; a quote inside quotes is written twice",
         [SPLIT_OPEN_QUOTE] = "a quote in this row is never closed",
         [SPLIT_TOO_LONG] = "this row is longer than the limit of 16 MB; is a quote left open?",
     };
@@ -147,10 +153,14 @@ void hn_csv_check_marks(Context *c, const CsvReader *reader) {
     if (!other->name) return;
     const char *file = reader->origin->name, *mark = comma_is_usual ? "point" : "comma";
     if (usual->name)
-        hn_fail_in(c, file, other->line, "%s = '%s' has a %s, but %s = '%s' (%s:%zu) does not; use one decimal mark, and no thousands separators",
+        hn_fail_in(c, file, other->line,
+                   "%s = '%s' has a %s, but %s = '%s' (%s:%zu) does not; use one decimal mark, and no "
+                   "thousands separators",
                    other->name, other->value, mark, usual->name, usual->value, file, usual->line);
     if (!other->certain)
-        hn_fail_in(c, file, other->line, "the %s in %s = '%s' could be a decimal mark or a thousands separator; remove it, or write a decimal %s",
+        hn_fail_in(c, file, other->line,
+                   "the %s in %s = '%s' could be a decimal mark or a thousands separator; remove it, or "
+                   "write a decimal %s",
                    mark, other->name, other->value, comma_is_usual ? "comma" : "point");
 }
 
@@ -167,6 +177,7 @@ void hn_csv_finish(Context *c, const CsvReader *reader) {
     for (size_t i = 0; i < reader->feeds.count && reader->total_line; i++)
         if (ends_with_its_sum(reader->feeds.items[i].column))
             hn_fail_in(c, reader->origin->name, reader->total_line,
-                       "this row is labelled as a total, and its %s is the sum of the rows above; delete it, or label it otherwise if it is data",
+                       "this row is labelled as a total, and its %s is the sum of the rows above; delete it, "
+                       "or label it otherwise if it is data",
                        reader->feeds.items[i].column->request->name);
 }

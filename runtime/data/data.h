@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool found, was_set;  // was_set: it came from hunch_data_set
+    bool found, was_set;                        // was_set: it came from hunch_data_set
     size_t rank, shape[HUNCH_MAX_RANK], count;  // the axes within an empty JSON list are 0
     // First index fastest, with NaN for a missing value, and 8 readable doubles past the end.
     // With READ_LABELS, each is an index from 0 into `labels`.

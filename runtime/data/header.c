@@ -12,8 +12,10 @@ static bool is_numbered(Cell header, const char *stem, size_t *number) {
     size_t length = strlen(stem);
     if (header.length <= length || memcmp(header.text, stem, length) != 0) return false;
     const char *at = header.text + length, *end = header.text + header.length;
-    if (*at == '[' && end[-1] == ']') end--, at++;
-    else if (*at == '.' || *at == '_' || *at == ' ') at++;
+    if (*at == '[' && end[-1] == ']')
+        end--, at++;
+    else if (*at == '.' || *at == '_' || *at == ' ')
+        at++;
     if (at >= end || end - at > INDEX_DIGITS) return false;
     for (*number = 0; at < end && is_digit(*at); at++) *number = *number * 10 + (size_t)(*at - '0');
     return at == end;
@@ -36,13 +38,15 @@ typedef struct {
 
 static bool is_wanted(const Wants *wants, Cell folded) {
     if (hn_table_get(&wants->bound_headers, folded.text, folded.length)) return true;
-    for (const Want *want = hn_table_get(&wants->by_folded, folded.text, folded.length); want; want = want->alike)
+    for (const Want *want = hn_table_get(&wants->by_folded, folded.text, folded.length); want;
+         want = want->alike)
         if (!want->request->is_size) return true;
     Cell stem = folded;
     while (stem.length && stem.text[stem.length - 1] && strchr("0123456789[]_", stem.text[stem.length - 1])) {
         stem.length--;
         size_t number;
-        for (const Want *want = hn_table_get(&wants->by_folded, stem.text, stem.length); want; want = want->alike)
+        for (const Want *want = hn_table_get(&wants->by_folded, stem.text, stem.length); want;
+             want = want->alike)
             if (want->request->rank == 2 && is_numbered(folded, want->folded, &number)) return true;
     }
     return false;
@@ -83,8 +87,8 @@ static void score_row(Context *c, void *argument) {
     search->best_row = search->rows;
 }
 
-static Search search_with(Context *c, const Wants *wants, const DataFile *file, size_t offset, Splitter *splitter,
-                          char separator) {
+static Search search_with(Context *c, const Wants *wants, const DataFile *file, size_t offset,
+                          Splitter *splitter, char separator) {
     Search search = {.wants = wants, .splitter = splitter};
     hn_splitter_start(c, splitter, separator, score_row, &search);
     char buffer[PIECE_BYTES];
@@ -100,7 +104,8 @@ static Search search_with(Context *c, const Wants *wants, const DataFile *file, 
     return search;
 }
 
-Layout hn_find_layout(Context *c, const Wants *wants, const DataFile *file, size_t start, Splitter *splitter) {
+Layout hn_find_layout(Context *c, const Wants *wants, const DataFile *file, size_t start,
+                      Splitter *splitter) {
     // The semicolon comes first so that it takes a single column, where a comma can only be part of a cell.
     Search best = search_with(c, wants, file, start, splitter, ';');
     char separator = ';';
@@ -155,11 +160,13 @@ static bool bind_numbered(Context *c, Header *header, Want *want, bool exact) {
     Feed *feed = NULL;
     for (size_t i = 0; i < header->count; i++) {
         if (!is_numbered(names[i], stem, &number)) continue;
-        if (!exact && hn_table_get(&header->wants->by_name, header->exact[i].text, header->exact[i].length)) continue;
+        if (!exact && hn_table_get(&header->wants->by_name, header->exact[i].text, header->exact[i].length))
+            continue;
         if (!feed) feed = add_feed(c, header, want, header->exact[i], exact);
         found++;
         if (number > header->count) continue;  // which leaves a gap
-        if (cell_of[number]) spoil(c, header, feed->column, hn_format(c, "has two columns for %s.%zu", name, number));
+        if (cell_of[number])
+            spoil(c, header, feed->column, hn_format(c, "has two columns for %s.%zu", name, number));
         cell_of[number] = i + 1;
     }
     if (!feed) return false;
@@ -168,8 +175,10 @@ static bool bind_numbered(Context *c, Header *header, Want *want, bool exact) {
         PUSH(c, feed->cells, cell_of[number] - 1);
     if (feed->cells.count < found)
         spoil(c, header, feed->column,
-              hn_format(c, "has numbered columns for %s, but not %s.%zu; list them with --column %s=HEADER,HEADER,...",
-                        name, name, number, name));
+              hn_format(
+                  c,
+                  "has numbered columns for %s, but not %s.%zu; list them with --column %s=HEADER,HEADER,...",
+                  name, name, number, name));
     return true;
 }
 
@@ -193,8 +202,8 @@ static void bind_listed(Context *c, Header *header, Want *want) {
         size_t index = 0, found = find_cell(header->exact, header->count, name, &index);
         if (!found) found = find_cell(header->folded, header->count, hn_fold(name, &buffer), &index);
         if (found != 1 && !why)
-            why = hn_format(c, "has %s column '%s', which --column binds to %s", found ? "more than one" : "no",
-                            hn_show(c, name), want->request->name);
+            why = hn_format(c, "has %s column '%s', which --column binds to %s",
+                            found ? "more than one" : "no", hn_show(c, name), want->request->name);
         if (!found) continue;
         if (!feed) feed = add_feed(c, header, want, name, true);
         PUSH(c, feed->cells, index);
@@ -215,7 +224,8 @@ static void bind_want(Context *c, Header *header, Want *want) {
     bind_plain(c, header, want);
 }
 
-Feeds hn_bind_header(Context *c, Wants *wants, const Origin *origin, const Cell *cells, size_t count, size_t line) {
+Feeds hn_bind_header(Context *c, Wants *wants, const Origin *origin, const Cell *cells, size_t count,
+                     size_t line) {
     Header header = {wants, origin, NEW_ARRAY(c, Cell, count), NEW_ARRAY(c, Cell, count), count, line, {0}};
     for (size_t i = 0; i < count; i++) {
         NameBuffer buffer;

@@ -11,7 +11,8 @@ typedef struct {
     size_t line;      // of the header; 0 if the file has no text
 } Layout;
 
-// The row and separator under which the most wanted names appear. `splitter` is scratch for the caller to release.
+// The row and separator under which the most wanted names appear. `splitter` is scratch for the caller to
+// release.
 Layout hn_find_layout(Context *c, const Wants *wants, const DataFile *file, size_t start, Splitter *splitter);
 
 // The cells of each row that go to one column.
@@ -24,6 +25,7 @@ typedef struct {
 typedef LIST(Feed) Feeds;
 
 // Makes an offer for each input that the header names.
-Feeds hn_bind_header(Context *c, Wants *wants, const Origin *origin, const Cell *cells, size_t count, size_t line);
+Feeds hn_bind_header(Context *c, Wants *wants, const Origin *origin, const Cell *cells, size_t count,
+                     size_t line);
 
 #endif

@@ -30,18 +30,24 @@ static void read_file(Context *c, Reading *reading, const DataFile *file) {
     Origin *origin = new_origin(c, file->name);
     reading->json = (JsonReader){.wants = &reading->wants, .origin = origin};
     reading->csv = (CsvReader){.wants = &reading->wants, .origin = origin, .keeps_lines = true};
-    if (is_json) hn_json_reader_start(c, &reading->json);
-    else hn_csv_start(c, &reading->csv, file, offset);
+    if (is_json)
+        hn_json_reader_start(c, &reading->json);
+    else
+        hn_csv_start(c, &reading->csv, file, offset);
     char buffer[PIECE_BYTES];
     Cell piece;
     do {
         piece = hn_file_piece(c, file, offset, buffer, sizeof buffer);
         offset += piece.length;
-        if (is_json) hn_json_feed(c, &reading->json, piece);
-        else hn_csv_feed(c, &reading->csv, piece);
+        if (is_json)
+            hn_json_feed(c, &reading->json, piece);
+        else
+            hn_csv_feed(c, &reading->csv, piece);
     } while (piece.length);
-    if (is_json) hn_json_finish(c, &reading->json);
-    else hn_csv_finish(c, &reading->csv);
+    if (is_json)
+        hn_json_finish(c, &reading->json);
+    else
+        hn_csv_finish(c, &reading->csv);
     hn_json_release(&reading->json.parser);
     hn_splitter_release(&reading->csv.splitter);
 }
@@ -56,7 +62,8 @@ static void read_array(Context *c, Wants *wants, const DataArray *array) {
         if (!why) continue;
         Input input = {.name = array->name, .rank = array->rank};
         memcpy(input.shape, array->shape, sizeof input.shape);
-        hn_fail(c, want->request->span, "%s = %.17g %s", hn_element_name(c, &input, i), array->values[i], why);
+        hn_fail(c, want->request->span, "%s = %.17g %s", hn_element_name(c, &input, i), array->values[i],
+                why);
     }
     column->first_index_fastest = true;
     column->deepest = array->rank;
@@ -69,7 +76,8 @@ static void read_setting(Context *c, Reading *reading, Want *want) {
     Cell value = hn_trim(hn_cell(want->setting));
     if (*value.text != '[' && *value.text != '"') {
         const char *why = hn_column_text(c, column, value, NULL);
-        if (why && memchr(value.text, ',', value.length)) why = "is not a number; write an array as [1, 2], and a fraction as 1.5";
+        if (why && memchr(value.text, ',', value.length))
+            why = "is not a number; write an array as [1, 2], and a fraction as 1.5";
         if (why) hn_column_spoil(c, column, 0, value, why);
         return;
     }
@@ -95,15 +103,19 @@ static void read_all(Context *c, void *argument) {
     const hunch_data *data = reading->data;
     Wants *wants = &reading->wants;
     hn_wants_start(c, wants, reading->requests, reading->count, data);
-    for (const DataFile *file = data ? data->files : NULL; file; file = file->next) read_file(c, reading, file);
-    for (const DataArray *array = data ? data->arrays : NULL; array; array = array->next) read_array(c, wants, array);
+    for (const DataFile *file = data ? data->files : NULL; file; file = file->next)
+        read_file(c, reading, file);
+    for (const DataArray *array = data ? data->arrays : NULL; array; array = array->next)
+        read_array(c, wants, array);
     reading->inputs = NEW_ARRAY(c, Input, wants->count);
     for (size_t i = 0; i < wants->count; i++) {
         Want *want = &wants->items[i];
         if (want->setting) read_setting(c, reading, want);
         Column *column = hn_choose_offer(c, want);
-        if (!column && (want->request->required || want->bound)) hn_fail_absent(c, wants, want, list_sources(c, data));
-        reading->inputs[i] = column ? hn_column_finish(c, column) : (Input){.name = hn_format(c, "%s", want->request->name)};
+        if (!column && (want->request->required || want->bound))
+            hn_fail_absent(c, wants, want, list_sources(c, data));
+        reading->inputs[i] =
+            column ? hn_column_finish(c, column) : (Input){.name = hn_format(c, "%s", want->request->name)};
         reading->inputs[i].was_set = want->setting != NULL;
     }
 }

@@ -37,14 +37,16 @@ static void reserve(Context *c, JsonParser *parser) {
     parser->spare_end = parser->spare + 2 * needed;
 }
 
-void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_callbacks *callbacks, void *user) {
+void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_callbacks *callbacks,
+                   void *user) {
     *parser = (JsonParser){.file = file};
     reserve(c, parser);
     yajl_alloc_funcs memory = {take, retake, give_back, parser};
     parser->handle = yajl_alloc(callbacks, &memory, user);
     yajl_config(parser->handle, yajl_allow_multiple_values, 1);
     yajl_config(parser->handle, yajl_allow_comments, 0);
-    yajl_config(parser->handle, yajl_dont_validate_strings, 1);  // labels are checked later; the rest is unused
+    yajl_config(parser->handle, yajl_dont_validate_strings,
+                1);  // labels are checked later; the rest is unused
 }
 
 void hn_json_release(JsonParser *parser) { hn_arena_free(&parser->arena); }
@@ -62,7 +64,8 @@ static void check(Context *c, JsonParser *parser, yajl_status status) {
     const char *colon = strstr(cause.text, ": ");  // after "parse error"
     if (colon) cause = (Cell){colon + 2, cause.length - (size_t)(colon + 2 - cause.text)};
     if (!parser->piece.length) cause = hn_cell("it ends before its value is complete");
-    hn_fail_in(c, parser->file, hn_json_line(parser), "this is not valid JSON: %.*s", (int)cause.length, cause.text);
+    hn_fail_in(c, parser->file, hn_json_line(parser), "this is not valid JSON: %.*s", (int)cause.length,
+               cause.text);
 }
 
 static void feed(Context *c, JsonParser *parser, Cell piece) {
@@ -93,13 +96,18 @@ static bool is_letter(char byte) { return (unsigned char)((byte | 0x20) - 'a') <
 // The first N or I outside a string, or `end`.
 static const char *find_word(JsonParser *parser, const char *at, const char *end) {
     size_t length = (size_t)(end - at);
-    if (!parser->in_string && !memchr(at, '"', length) && !memchr(at, 'N', length) && !memchr(at, 'I', length))
+    if (!parser->in_string && !memchr(at, '"', length) && !memchr(at, 'N', length) &&
+        !memchr(at, 'I', length))
         return end;
     for (; at < end; at++) {
-        if (parser->after_backslash) parser->after_backslash = false;
-        else if (*at == '"') parser->in_string = !parser->in_string;
-        else if (parser->in_string) parser->after_backslash = *at == '\\';
-        else if (*at == 'N' || *at == 'I') break;
+        if (parser->after_backslash)
+            parser->after_backslash = false;
+        else if (*at == '"')
+            parser->in_string = !parser->in_string;
+        else if (parser->in_string)
+            parser->after_backslash = *at == '\\';
+        else if (*at == 'N' || *at == 'I')
+            break;
     }
     return at;
 }
@@ -117,7 +125,8 @@ void hn_json_parse(Context *c, JsonParser *parser, Cell bytes) {
             continue;
         }
         end_word(c, parser);
-        const char *limit = end - at > PIECE_BYTES ? at + PIECE_BYTES : end, *word = find_word(parser, at, limit);
+        const char *limit = end - at > PIECE_BYTES ? at + PIECE_BYTES : end,
+                   *word = find_word(parser, at, limit);
         feed(c, parser, (Cell){at, (size_t)(word - at)});
         at = word;
         if (word < limit) parser->word[parser->word_length++] = *at++;

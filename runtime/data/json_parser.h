@@ -24,7 +24,8 @@ typedef struct {
 } JsonParser;
 
 // A callback that returns 0 has filled the context's error.
-void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_callbacks *callbacks, void *user);
+void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_callbacks *callbacks,
+                   void *user);
 // Empty bytes end the file.
 void hn_json_parse(Context *c, JsonParser *parser, Cell bytes);
 size_t hn_json_line(const JsonParser *parser);

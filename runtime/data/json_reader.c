@@ -15,7 +15,8 @@ static void spoil(Context *c, JsonReader *reader, Column *column, Cell cell, con
 // A row that lacks a key has a missing value there.
 static void fill_rows(Context *c, JsonReader *reader, Column *column) {
     while (column->at[0] < reader->rows && !column->fault && !reader->is_stream)
-        if (hn_column_number(c, column, NAN)) spoil(c, reader, column, (Cell){0}, "is absent, but is a list in other rows");
+        if (hn_column_number(c, column, NAN))
+            spoil(c, reader, column, (Cell){0}, "is absent, but is a list in other rows");
 }
 
 static Column *offer_of(Context *c, JsonReader *reader, Want *want, bool exact) {
@@ -29,7 +30,8 @@ static void start_field(Context *c, JsonReader *reader) {
     Cell folded = hn_fold(reader->text, &buffer);
     if (!reader->rows) PUSH(c, reader->wants->seen, hn_show(c, reader->text));
     reader->targets.count = 0;
-    for (Want *want = hn_table_get(&reader->wants->by_folded, folded.text, folded.length); want; want = want->alike) {
+    for (Want *want = hn_table_get(&reader->wants->by_folded, folded.text, folded.length); want;
+         want = want->alike) {
         Match match = hn_match(reader->wants, want, reader->text, folded);
         if (match == NO_MATCH) continue;
         Column *column = offer_of(c, reader, want, match == EXACT_MATCH);
@@ -65,7 +67,8 @@ static void frame_fields(Context *c, JsonReader *reader) {
     int event = reader->event;
     if (!reader->field_depth) reader->field_depth = event == OPEN_LIST ? 2 : 1;
     bool at_row = reader->depth + 1 == reader->field_depth;
-    if (event == CLOSE_OBJECT) reader->rows++;
+    if (event == CLOSE_OBJECT)
+        reader->rows++;
     else if (event != CLOSE_LIST && event != (at_row ? OPEN_OBJECT : OPEN_LIST))
         hn_fail_in(c, reader->origin->name, hn_json_line(&reader->parser),
                    "the values need names, as in {\"y\": [1, 2]} or [{\"y\": 1}, {\"y\": 2}]");
@@ -77,9 +80,12 @@ static void handle(Context *c, void *argument) {
     JsonReader *reader = argument;
     int event = reader->event;
     reader->depth -= event == CLOSE_OBJECT || event == CLOSE_LIST;
-    if (!reader->only && (!reader->field_depth || reader->depth < reader->field_depth)) frame_fields(c, reader);
-    else if (!reader->only && event == KEY && reader->depth == reader->field_depth) start_field(c, reader);
-    else fill_field(c, reader);
+    if (!reader->only && (!reader->field_depth || reader->depth < reader->field_depth))
+        frame_fields(c, reader);
+    else if (!reader->only && event == KEY && reader->depth == reader->field_depth)
+        start_field(c, reader);
+    else
+        fill_field(c, reader);
     reader->depth += event == OPEN_OBJECT || event == OPEN_LIST;
     if (reader->depth > DEEPEST_JSON)
         hn_fail_in(c, reader->origin->name, hn_json_line(&reader->parser),
@@ -99,15 +105,22 @@ static int on_number(void *argument, const char *text, size_t length) {
     double value;
     char mark;
     reader->parser.progressed = true;
-    if (reader->numeric && hn_read_decimal((Cell){text, length}, &value, &mark) && hn_column_try(reader->numeric, value))
+    if (reader->numeric && hn_read_decimal((Cell){text, length}, &value, &mark) &&
+        hn_column_try(reader->numeric, value))
         return true;
     return dispatch(reader, NUMBER, text, length);
 }
 
 static int on_null(void *reader) { return dispatch(reader, NOTHING, "null", 4); }
-static int on_boolean(void *reader, int truth) { return dispatch(reader, STRING, truth ? "true" : "false", truth ? 4 : 5); }
-static int on_string(void *reader, const unsigned char *text, size_t length) { return dispatch(reader, STRING, text, length); }
-static int on_key(void *reader, const unsigned char *text, size_t length) { return dispatch(reader, KEY, text, length); }
+static int on_boolean(void *reader, int truth) {
+    return dispatch(reader, STRING, truth ? "true" : "false", truth ? 4 : 5);
+}
+static int on_string(void *reader, const unsigned char *text, size_t length) {
+    return dispatch(reader, STRING, text, length);
+}
+static int on_key(void *reader, const unsigned char *text, size_t length) {
+    return dispatch(reader, KEY, text, length);
+}
 static int on_open_object(void *reader) { return dispatch(reader, OPEN_OBJECT, NULL, 0); }
 static int on_close_object(void *reader) { return dispatch(reader, CLOSE_OBJECT, NULL, 0); }
 static int on_open_list(void *reader) { return dispatch(reader, OPEN_LIST, NULL, 0); }

@@ -13,7 +13,7 @@ typedef struct {
     size_t rows;     // objects that have closed
 
     JsonParser parser;
-    Context guard;  // catches a failure before it can cross yajl's frames
+    Context guard;              // catches a failure before it can cross yajl's frames
     size_t depth, field_depth;  // fields are at depth 1, or at 2 within a list of rows
     LIST(Column *) targets;     // where the current field goes
     Column *numeric;            // the only target, if it is sound and takes numbers

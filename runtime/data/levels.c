@@ -69,15 +69,18 @@ const char *hn_not_a_level(Context *c, const Levels *levels) {
 static const double *encode(Context *c, const LevelRule *rule, const Levels *levels, const Table *index,
                             const Input *input) {
     size_t *level_of = NEW_ARRAY(c, size_t, input->label_count);
-    for (size_t i = 0; i < input->label_count; i++) level_of[i] = hn_level_of(levels, index, hn_cell(input->labels[i]));
+    for (size_t i = 0; i < input->label_count; i++)
+        level_of[i] = hn_level_of(levels, index, hn_cell(input->labels[i]));
     double *codes = NEW_ARRAY(c, double, input->count + PADDING);
     for (size_t i = 0; i < input->count; i++) {
         codes[i] = isnan(input->values[i]) ? NAN : (double)level_of[(size_t)input->values[i]];
         if (codes[i] != 0) continue;
         const char *label = hn_show(c, hn_cell(input->labels[(size_t)input->values[i]]));
-        hn_fail(c, rule->span, "%s = '%s' (%s) %s%s", hn_element_name(c, input, i), label, hn_input_place(c, input, i),
-                hn_not_a_level(c, levels),
-                levels->labels ? "" : hn_format(c, ", the levels that %s = %zu allows", rule->size_name, levels->count));
+        hn_fail(c, rule->span, "%s = '%s' (%s) %s%s", hn_element_name(c, input, i), label,
+                hn_input_place(c, input, i), hn_not_a_level(c, levels),
+                levels->labels
+                    ? ""
+                    : hn_format(c, ", the levels that %s = %zu allows", rule->size_name, levels->count));
     }
     return codes;
 }
@@ -117,8 +120,10 @@ static Levels sort_levels(Context *c, Found found) {
     for (size_t i = 0; i < found.all.count; i++) {
         char digits[NUMBER_ROOM];
         Cell label = canonical(hn_cell(all[i].label), digits);
-        if (!found.numbers) all[i].value = 0;
-        else if (label.text == digits) all[i].label = hn_format(c, "%.*s", (int)label.length, digits);
+        if (!found.numbers)
+            all[i].value = 0;
+        else if (label.text == digits)
+            all[i].label = hn_format(c, "%.*s", (int)label.length, digits);
     }
     if (all) qsort(all, found.all.count, sizeof *all, compare_levels);
     const char **labels = NEW_ARRAY(c, const char *, found.all.count);
@@ -141,7 +146,8 @@ static void warn_of_twins(Context *c, const LevelRule *rule, const Levels *level
         if (!folded.length) continue;
         void **twin = hn_table_slot(c, &seen, folded.text, folded.length);
         if (*twin) {
-            hn_warn(c, rule->span, "'%s' and '%s' count as two levels of %s; spell them alike if they are one",
+            hn_warn(c, rule->span,
+                    "'%s' and '%s' count as two levels of %s; spell them alike if they are one",
                     hn_show(c, hn_cell(*twin)), hn_show(c, label), rule->size_name);
             return;
         }
@@ -155,8 +161,9 @@ static Levels decide_levels(Context *c, const LevelRule *rule, const Input *cons
     Levels levels = sort_levels(c, found);
     if (rule->known_count >= 0 && levels.count != (size_t)rule->known_count)
         hn_fail(c, rule->span, "%s is %lld, but %s (%s) has %zu different labels: %s", rule->size_name,
-                (long long)rule->known_count, inputs[0]->name, inputs[0]->origin ? inputs[0]->origin->name : "absent",
-                levels.count, levels.labels ? list_labels(c, &levels) : "1, 2, ...");
+                (long long)rule->known_count, inputs[0]->name,
+                inputs[0]->origin ? inputs[0]->origin->name : "absent", levels.count,
+                levels.labels ? list_labels(c, &levels) : "1, 2, ...");
     if (!found.numbers) warn_of_twins(c, rule, &levels);
     return levels;
 }
@@ -174,7 +181,8 @@ static void check_stated(Context *c, const LevelRule *rule, const Table *index) 
                     stated->labels[i], rule->size_name);
         label = hn_compose(label, &buffer);
         if (label.text && hn_level_of(stated, index, label) != i + 1)
-            hn_fail(c, rule->span, "'%s' is listed twice among the levels of %s", stated->labels[i], rule->size_name);
+            hn_fail(c, rule->span, "'%s' is listed twice among the levels of %s", stated->labels[i],
+                    rule->size_name);
     }
 }
 

@@ -39,15 +39,19 @@ static void end_row(int ending, void *argument) {
     splitter->after_return = ending == '\r';
     if (splitter->failed || completes_crlf) return;
     const char *text = splitter->bytes;  // it has stopped moving now
-    for (size_t i = 0; i < splitter->count; text += splitter->cells[i++].length) splitter->cells[i].text = text;
+    for (size_t i = 0; i < splitter->count; text += splitter->cells[i++].length)
+        splitter->cells[i].text = text;
     splitter->failed = !hn_protect(&splitter->guard, splitter->on_row, splitter->user);
-    splitter->line += 1 + (splitter->saw_quote ? hn_count_lines((Cell){splitter->bytes, splitter->length}) : 0);
+    splitter->line +=
+        1 + (splitter->saw_quote ? hn_count_lines((Cell){splitter->bytes, splitter->length}) : 0);
     splitter->count = splitter->length = 0;
 }
 
-void hn_splitter_start(Context *c, Splitter *splitter, char separator, void (*on_row)(Context *, void *), void *user) {
+void hn_splitter_start(Context *c, Splitter *splitter, char separator, void (*on_row)(Context *, void *),
+                       void *user) {
     hn_splitter_release(splitter);
-    *splitter = (Splitter){.on_row = on_row, .user = user, .line = 1, .guard.arena = c->arena, .started = true};
+    *splitter =
+        (Splitter){.on_row = on_row, .user = user, .line = 1, .guard.arena = c->arena, .started = true};
     csv_init(&splitter->parser, STRICT);
     csv_set_delim(&splitter->parser, (unsigned char)separator);
     csv_set_realloc_func(&splitter->parser, reallocate);
@@ -72,8 +76,10 @@ SplitResult hn_split(Context *c, Splitter *splitter, Cell bytes) {
     struct csv_parser *parser = &splitter->parser;
     splitter->guard.error = c->error;
     splitter->saw_quote = splitter->saw_quote || (bytes.length && memchr(bytes.text, '"', bytes.length));
-    if (bytes.length) parse(splitter, bytes);
-    else csv_fini(parser, end_cell, end_row, splitter);
+    if (bytes.length)
+        parse(splitter, bytes);
+    else
+        csv_fini(parser, end_cell, end_row, splitter);
     if (!splitter->failed && csv_error(parser) > CSV_EPARSE) splitter->failed = !hn_no_memory(c->error);
     if (splitter->failed) hn_escape(c);
     if (csv_error(parser) == CSV_EPARSE) return bytes.length ? SPLIT_STRAY_QUOTE : SPLIT_OPEN_QUOTE;

@@ -25,7 +25,8 @@ typedef struct {
 
 typedef enum { SPLIT_OK, SPLIT_STRAY_QUOTE, SPLIT_OPEN_QUOTE, SPLIT_TOO_LONG } SplitResult;
 
-void hn_splitter_start(Context *c, Splitter *splitter, char separator, void (*on_row)(Context *, void *), void *user);
+void hn_splitter_start(Context *c, Splitter *splitter, char separator, void (*on_row)(Context *, void *),
+                       void *user);
 // Empty bytes end the file. A failure in on_row is passed on through `c`.
 SplitResult hn_split(Context *c, Splitter *splitter, Cell bytes);
 // Safe on all zero.

@@ -11,11 +11,11 @@
 
 enum { REASON_BYTES = 128, OPENING_BYTES = 512, PIPE_BYTES = 1 << 16 };
 
-#define APPEND(head, item)                         \
-    do {                                           \
-        __typeof__(item) *end_ = &(head);          \
-        while (*end_) end_ = &(*end_)->next;       \
-        *end_ = (item);                            \
+#define APPEND(head, item)                   \
+    do {                                     \
+        __typeof__(item) *end_ = &(head);    \
+        while (*end_) end_ = &(*end_)->next; \
+        *end_ = (item);                      \
     } while (0)
 
 hunch_data *hunch_data_new(hunch_error *error) {
@@ -100,7 +100,8 @@ bool hunch_data_add_text(hunch_data *data, const char *name, const char *text, s
 bool hunch_data_add_array(hunch_data *data, const char *name, const double *values, size_t rank,
                           const size_t *shape, hunch_error *error) {
     if (rank > HUNCH_MAX_RANK)
-        return hn_error(error, HUNCH_BAD_OPTION, "%s has %zu axes, and the limit is %d", name, rank, HUNCH_MAX_RANK);
+        return hn_error(error, HUNCH_BAD_OPTION, "%s has %zu axes, and the limit is %d", name, rank,
+                        HUNCH_MAX_RANK);
     DataArray array = {.rank = rank};
     size_t bytes = sizeof(double);
     for (size_t axis = 0; axis < rank; axis++) {
@@ -120,7 +121,8 @@ bool hunch_data_add_array(hunch_data *data, const char *name, const double *valu
 static bool keep_pair(hunch_data *data, DataPair **list, const char *name, const char *value,
                       hunch_error *error) {
     if (!*name || !hn_trim(hn_cell(value)).length)
-        return hn_error(error, HUNCH_BAD_OPTION, "'%s=%s' needs a name before the = and a value after it", name, value);
+        return hn_error(error, HUNCH_BAD_OPTION, "'%s=%s' needs a name before the = and a value after it",
+                        name, value);
     DataPair pair = {.name = keep(data, name, strlen(name))};
     pair.value = pair.name ? keep(data, value, strlen(value)) : NULL;
     DataPair *kept = pair.value ? keep(data, &pair, sizeof pair) : NULL;
@@ -164,7 +166,8 @@ bool hn_file_is_json(Context *c, const DataFile *file, size_t *start) {
     if (starts_with(opening, "\xFF\xFE") || starts_with(opening, "\xFE\xFF"))
         hn_fail_in(c, file->name, 0, "this file is in UTF-16; save it as UTF-8 (in Excel, \"CSV UTF-8\")");
     if (memchr(opening.text, '\0', opening.length < 16 ? opening.length : 16))
-        hn_fail_in(c, file->name, 0, "this is not a text file; unpack it, or save it as CSV or JSON in UTF-8");
+        hn_fail_in(c, file->name, 0,
+                   "this is not a text file; unpack it, or save it as CSV or JSON in UTF-8");
     *start = starts_with(opening, "\xEF\xBB\xBF") ? 3 : 0;
     Cell text = hn_trim((Cell){opening.text + *start, opening.length - *start});
     if (starts_with(text, "{") || has_extension(file->name, "json")) return true;
@@ -175,8 +178,9 @@ void hn_fail_in(Context *c, const char *file, size_t line, const char *format, .
     hunch_error *error = c->error;
     *error = (hunch_error){.status = HUNCH_BAD_INPUT, .line = line < INT_MAX ? (int)line : INT_MAX};
     hn_snprintf(error->file, sizeof error->file, "%s", file);
-    size_t used = line ? hn_snprintf(error->message, sizeof error->message, "%s:%zu: error: ", error->file, line)
-                       : hn_snprintf(error->message, sizeof error->message, "%s: error: ", error->file);
+    size_t used =
+        line ? hn_snprintf(error->message, sizeof error->message, "%s:%zu: error: ", error->file, line)
+             : hn_snprintf(error->message, sizeof error->message, "%s: error: ", error->file);
     va_list arguments;
     va_start(arguments, format);
     hn_vsnprintf(error->message + used, sizeof error->message - used, format, arguments);

@@ -88,7 +88,8 @@ static bool is_usable(const Column *column) {
 }
 
 static bool same_size(const Column *a, const Column *b) {
-    return a->request->is_size && hn_column_is_constant(a) && hn_column_is_constant(b) && a->values[0] == b->values[0];
+    return a->request->is_size && hn_column_is_constant(a) && hn_column_is_constant(b) &&
+           a->values[0] == b->values[0];
 }
 
 Column *hn_choose_offer(Context *c, const Want *want) {
@@ -99,8 +100,8 @@ Column *hn_choose_offer(Context *c, const Want *want) {
         if (!is_usable(other) || other->exact != best->exact || same_size(best, other)) continue;
         const Request *request = want->request;
         if (other->origin == best->origin)
-            hn_fail(c, request->span, "%s could be either '%s' or '%s' in %s; rename one of them", request->name,
-                    other->header, best->header, best->origin->name);
+            hn_fail(c, request->span, "%s could be either '%s' or '%s' in %s; rename one of them",
+                    request->name, other->header, best->header, best->origin->name);
         hn_fail(c, request->span, "%s is in both %s and %s; remove it from one of them", request->name,
                 other->origin->name, best->origin->name);
     }
@@ -125,8 +126,9 @@ void hn_fail_absent(Context *c, const Wants *wants, const Want *want, const char
     const char *hint = hn_suggestion_text(c, &suggestion), *seen = list_seen(c, wants);
     if (*hint && *seen) seen++;  // the hint has its own stop
     if (want->bound)
-        hn_fail(c, request->span, "--column binds %s to '%s', which is not in %s%s%s", name, want->header, files,
-                hint, seen);
-    hn_fail(c, request->span, "%s is not in %s%s%s\n  Add a file that has it with --data, or use --column %s=HEADER%s",
-            name, files, hint, seen, name, request->rank == 2 ? ",HEADER,..." : "");
+        hn_fail(c, request->span, "--column binds %s to '%s', which is not in %s%s%s", name, want->header,
+                files, hint, seen);
+    hn_fail(c, request->span,
+            "%s is not in %s%s%s\n  Add a file that has it with --data, or use --column %s=HEADER%s", name,
+            files, hint, seen, name, request->rank == 2 ? ",HEADER,..." : "");
 }

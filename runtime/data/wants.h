@@ -21,7 +21,7 @@ typedef struct {
     size_t count;
     Table by_name, by_folded;  // the second holds only those that files may supply
     Table bound_headers;       // folded, one by one
-    LIST(const char *) seen;       // every header and key, to suggest from
+    LIST(const char *) seen;   // every header and key, to suggest from
 } Wants;
 
 // Fails if `data` sets or binds a name that nothing requests. `data` may be NULL.

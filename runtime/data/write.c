@@ -44,18 +44,24 @@ static void put_string(Writer *writer, const char *text) {
 
 static inline void put_value(Writer *writer, const Input *input, double value) {
     make_room(writer);
-    if (isnan(value)) put(writer, "null");
-    else if (input->labels) put_string(writer, input->labels[(size_t)value]);
-    else if (isinf(value)) put(writer, value > 0 ? "\"inf\"" : "\"-inf\"");
-    else writer->at = hn_put_number(writer->at, value);
+    if (isnan(value))
+        put(writer, "null");
+    else if (input->labels)
+        put_string(writer, input->labels[(size_t)value]);
+    else if (isinf(value))
+        put(writer, value > 0 ? "\"inf\"" : "\"-inf\"");
+    else
+        writer->at = hn_put_number(writer->at, value);
 }
 
 static void put_list(Writer *writer, const Input *input, size_t axis, size_t first, size_t stride) {
     put(writer, "[");
     for (size_t i = 0, length = input->shape[axis]; i < length; i++) {
         if (i) *writer->at++ = ',';
-        if (axis + 1 == input->rank) put_value(writer, input, input->values[first + i * stride]);
-        else put_list(writer, input, axis + 1, first + i * stride, stride * length);
+        if (axis + 1 == input->rank)
+            put_value(writer, input, input->values[first + i * stride]);
+        else
+            put_list(writer, input, axis + 1, first + i * stride, stride * length);
     }
     put(writer, "]");
 }
@@ -72,8 +78,10 @@ char *hn_inputs_json(const Input *inputs, size_t count, hunch_error *error) {
         separator = ",\n";
         put_string(&writer, input->name);
         put(&writer, ": ");
-        if (input->rank) put_list(&writer, input, 0, 0, 1);
-        else put_value(&writer, input, input->values[0]);
+        if (input->rank)
+            put_list(&writer, input, 0, 0, 1);
+        else
+            put_value(&writer, input, input->values[0]);
     }
     put(&writer, "\n}\n");
     flush(&writer);

@@ -1,0 +1,2 @@
+EXTRA_PROGRAMS += %D%/show_inputs
+EXTRA_DIST += %D%/declare.h
