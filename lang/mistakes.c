@@ -127,6 +127,7 @@ static const char *statement_advice(const Parser *p, const char *expected) {
     }
     if (first == TOKEN_NAME && found == TOKEN_NAME && hn_type_advice(p->first.span))
         return openings[0].advice;
+    if (at_first && found == TOKEN_FN && p->open_count) return "'fn' belongs at the top level, and a member of a distribution needs none";
     if (at_first && found >= TOKEN_DATA && found <= TOKEN_IMPORT)
         return "this belongs at the top level, outside any braces";
     if (at_first && (found == '+' || found == '-' || found == '*' || found == '/'))
@@ -152,7 +153,9 @@ static const char *expression_advice(const Parser *p) {
     bool in_square = innermost_bracket(p) == '[';
     if (previous == TOKEN_IN && found == '[')
         return "an interval is written (low, high), and includes its ends";
-    if (in_square && (previous == ':' || (previous == '[' && p->ahead.kind != ']' && found == ':')))
+    if (previous == ',' && found == ')' && p->first.kind != TOKEN_FN) return "every argument and bound is stated, as in (0, inf)";
+    if (previous == '[' && found == ']') return "an array or a subscript is never empty";
+    if (in_square && previous == ':')
         return "a range states both ends, as in x[2:N]";
     if (in_square && (previous == '[' || previous == ',') && (found == ',' || found == ']'))
         return "a whole axis is written ':', as in X[i, :]";
@@ -160,6 +163,8 @@ static const char *expression_advice(const Parser *p) {
         (previous == TOKEN_NAME || previous == TOKEN_INT || previous == TOKEN_REAL || previous == ')' ||
          previous == ']'))
         return "comparisons do not chain; write 'a < b and b < c'";
+    if (found == ',' && previous == TOKEN_INT && p->ahead.kind == TOKEN_INT) return "a decimal point is written '.'";
+    if (innermost_bracket(p) && innermost_bracket(p) != '{' && found >= TOKEN_STRING && found <= TOKEN_REAL && p->previous.span.end < p->current.span.begin) return "a ',' or an operator may be missing";
     if (found == '=' && innermost_bracket(p) == '(') return "arguments go by position, and '==' compares";
     if (found == '=' && previous == TOKEN_NAME) return "'==' compares two values";
     if ((previous == TOKEN_INT || previous == TOKEN_REAL) && (found == TOKEN_NAME || found == '(') &&
@@ -187,8 +192,8 @@ static uint32_t start_of_line(Span span) {
 
 // '//' is floor division, so a comment written with it only goes wrong at or after its first word.
 static void blame_slashes(Parser *p, Span where, const char *cause) {
-    uint32_t line = start_of_line(where), end = where.end > where.begin ? where.end : where.begin;
-    const char *slashes = memmem(p->source->text + line, end - line, "//", 2);
+    uint32_t line = start_of_line(where);
+    const char *slashes = memmem(p->source->text + line, where.end - line, "//", 2);
     if (!slashes) return;
     hn_fail(p->c, where, "%s; note that '//' is floor division, and a comment starts with '#'", cause);
 }
@@ -199,7 +204,7 @@ void hn_fail_statement(Parser *p, Span where, const char *cause) {
 }
 
 // An unclosed bracket swallows the newline, so the error turns up later than the mistake.
-static void blame_open_bracket(Parser *p, const char *expected) {
+static void blame_open_bracket(Parser *p) {
     int bracket = innermost_bracket(p), found = p->current.kind;
     if (!bracket || (bracket == '{' && found != TOKEN_END)) return;
     uint32_t offset = p->open[p->open_count - 1], line = start_of_line(p->current.span);
@@ -208,14 +213,13 @@ static void blame_open_bracket(Parser *p, const char *expected) {
     bool wrong_closer = found == '}' || found == (bracket == '(' ? ']' : ')');
     bool next_statement = offset < line && (p->previous.span.end < line || found == '~');
     if (wrong_closer || next_statement || is_ending(found) || found == '{')
-        hn_fail(p->c, opener, "this '%c' is still open at %s, which has %s in place of %s", bracket,
-                hn_place(p->c, p->current.span), describe(p->c, p->current), expected);
+        hn_fail(p->c, opener, "this '%c' is not closed before %s at %s%s", bracket, describe(p->c, p->current), hn_place(p->c, p->current.span), next_statement && found != '~' ? ", or else a ',' is missing there" : "");
 }
 
 void hn_fail_syntax(Parser *p, const char *expected) {
     Token found = p->current;
     const char *advice = symbol_advice(p);
-    if (!advice) blame_open_bracket(p, expected);
+    if (!advice) blame_open_bracket(p);
     if (!advice && !p->expression_only) advice = statement_advice(p, expected);
     if (!advice) advice = expression_advice(p);
     if (!p->open_count && (found.kind == ')' || found.kind == ']' || found.kind == '}'))

@@ -192,10 +192,12 @@ subscripts: operand '[' subscript { $$ = (Exprs){0}; PUSH(p->c, $$, $1); PUSH(p-
 static const char *describe_expected(Parser *p, const yysymbol_kind_t *kinds, int count) {
     bool expects[YYNTOKENS] = {0};
     for (int i = 0; i < count; i++) expects[kinds[i]] = true;
-    if (expects[YYSYMBOL_RETURN]) return "a statement";
+    if (p->first.span.begin == p->current.span.begin && p->first.kind == p->current.kind && !p->expression_only)
+        return "a statement";
     if (expects[YYSYMBOL_INT]) return "a value";
-    if (expects[YYTRANSLATE('\n')] && !expects[YYSYMBOL_NAME]) return "the end of the statement";
-    static const int worth_naming[] = {TOKEN_NAME, TOKEN_STRING, '~', '=', ',', '(', ')', ']', '{', '}',
+    if (expects[YYTRANSLATE('\n')] || expects[YYSYMBOL_END] || expects[YYTRANSLATE('}')])
+        return p->expression_only ? "an operator" : "the end of the statement";
+    static const int worth_naming[] = {TOKEN_NAME, TOKEN_STRING, '~', '=', ',', '(', ')', ']', '{',
                                        TOKEN_IN,   TOKEN_THEN,   TOKEN_ELSE};
     const char *words = NULL;
     for (size_t i = 0; i < HN_COUNT(worth_naming); i++) {
