@@ -120,7 +120,7 @@ Function *hn_function(Parser *p, Span name, Declarations parameters, Block body)
     Function *function = NEW(p->c, Function);
     *function = (Function){.name = hn_spelling(p->c, name),
                            .span = name,
-                           .module = p->module,
+                           .module = p->scope,
                            .parameters = parameters,
                            .body = body};
     PUSH(p->c, p->bodies, function);
@@ -181,7 +181,7 @@ void hn_add_distribution(Parser *p, Span keyword, Span name, Declarations parame
     *distribution = (Distribution){.name = hn_spelling(p->c, name),
                                    .doc = comment_above(p->c, keyword),
                                    .span = name,
-                                   .module = p->module,
+                                   .module = p->scope,
                                    .parameters = parameters,
                                    .result = *result,
                                    .members = {members.items, 0, members.capacity}};

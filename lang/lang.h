@@ -11,8 +11,13 @@ enum {
     SOURCE_MEGABYTES = 4,    // a model and its imports together
 };
 
-// The embedded stdlib/*.hunch, as one module.
+// The embedded stdlib/*.hunch, as one module. Its tables stay empty: a definition is parsed when hn_find_*
+// first asks for it, which any thread may do.
 const Module *hn_parse_library(Context *c);
+// The names that it defines, in byte order; NULL past the last.
+const char *hn_library_name(size_t index, bool *is_distribution);
+// Parses and checks all of it, as a model would be.
+void hn_check_library(Context *c);
 
 // Parses a copy of `text`, and its imports if they are allowed. Refuses recursion and import cycles.
 const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,

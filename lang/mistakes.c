@@ -127,7 +127,8 @@ static const char *statement_advice(const Parser *p, const char *expected) {
     }
     if (first == TOKEN_NAME && found == TOKEN_NAME && hn_type_advice(p->first.span))
         return openings[0].advice;
-    if (at_first && found == TOKEN_FN && p->open_count) return "'fn' belongs at the top level, and a member of a distribution needs none";
+    if (at_first && found == TOKEN_FN && p->open_count)
+        return "'fn' belongs at the top level, and a member of a distribution needs none";
     if (at_first && found >= TOKEN_DATA && found <= TOKEN_IMPORT)
         return "this belongs at the top level, outside any braces";
     if (at_first && (found == '+' || found == '-' || found == '*' || found == '/'))
@@ -153,18 +154,21 @@ static const char *expression_advice(const Parser *p) {
     bool in_square = innermost_bracket(p) == '[';
     if (previous == TOKEN_IN && found == '[')
         return "an interval is written (low, high), and includes its ends";
-    if (previous == ',' && found == ')' && p->first.kind != TOKEN_FN) return "every argument and bound is stated, as in (0, inf)";
+    if (previous == ',' && found == ')' && p->first.kind != TOKEN_FN)
+        return "every argument and bound is stated, as in (0, inf)";
     if (previous == '[' && found == ']') return "an array or a subscript is never empty";
-    if (in_square && previous == ':')
-        return "a range states both ends, as in x[2:N]";
+    if (in_square && previous == ':') return "a range states both ends, as in x[2:N]";
     if (in_square && (previous == '[' || previous == ',') && (found == ',' || found == ']'))
         return "a whole axis is written ':', as in X[i, :]";
     if (is_comparison(found) && previous != found && p->first.span.begin != p->current.span.begin &&
         (previous == TOKEN_NAME || previous == TOKEN_INT || previous == TOKEN_REAL || previous == ')' ||
          previous == ']'))
         return "comparisons do not chain; write 'a < b and b < c'";
-    if (found == ',' && previous == TOKEN_INT && p->ahead.kind == TOKEN_INT) return "a decimal point is written '.'";
-    if (innermost_bracket(p) && innermost_bracket(p) != '{' && found >= TOKEN_STRING && found <= TOKEN_REAL && p->previous.span.end < p->current.span.begin) return "a ',' or an operator may be missing";
+    if (found == ',' && previous == TOKEN_INT && p->ahead.kind == TOKEN_INT)
+        return "a decimal point is written '.'";
+    if (innermost_bracket(p) && innermost_bracket(p) != '{' && found >= TOKEN_STRING && found <= TOKEN_REAL &&
+        p->previous.span.end < p->current.span.begin)
+        return "a ',' or an operator may be missing";
     if (found == '=' && innermost_bracket(p) == '(') return "arguments go by position, and '==' compares";
     if (found == '=' && previous == TOKEN_NAME) return "'==' compares two values";
     if ((previous == TOKEN_INT || previous == TOKEN_REAL) && (found == TOKEN_NAME || found == '(') &&
@@ -213,7 +217,9 @@ static void blame_open_bracket(Parser *p) {
     bool wrong_closer = found == '}' || found == (bracket == '(' ? ']' : ')');
     bool next_statement = offset < line && (p->previous.span.end < line || found == '~');
     if (wrong_closer || next_statement || is_ending(found) || found == '{')
-        hn_fail(p->c, opener, "this '%c' is not closed before %s at %s%s", bracket, describe(p->c, p->current), hn_place(p->c, p->current.span), next_statement && found != '~' ? ", or else a ',' is missing there" : "");
+        hn_fail(p->c, opener, "this '%c' is not closed before %s at %s%s", bracket,
+                describe(p->c, p->current), hn_place(p->c, p->current.span),
+                next_statement && found != '~' ? ", or else a ',' is missing there" : "");
 }
 
 void hn_fail_syntax(Parser *p, const char *expected) {

@@ -136,7 +136,8 @@ static Module *parse_source(Loader *l, const Source *source, const Chain *import
     module->library = l->library;
     if (!importer) l->model = module;
     Parser *p = NEW(l->c, Parser);
-    *p = (Parser){.c = l->c, .module = module, .source = source, .expression_only = l->is_expression};
+    *p = (Parser){
+        .c = l->c, .module = module, .scope = module, .source = source, .expression_only = l->is_expression};
     hn_run_parser(p, 0, (uint32_t)source->length);
     hn_check_module(l->c, module, &p->bodies, l->is_expression);
     Chain chain = {source, importer};

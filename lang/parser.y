@@ -195,7 +195,7 @@ static const char *describe_expected(Parser *p, const yysymbol_kind_t *kinds, in
     if (p->first.span.begin == p->current.span.begin && p->first.kind == p->current.kind && !p->expression_only)
         return "a statement";
     if (expects[YYSYMBOL_INT]) return "a value";
-    if (expects[YYTRANSLATE('\n')] || expects[YYSYMBOL_END] || expects[YYTRANSLATE('}')])
+    if (expects[YYTRANSLATE('\n')] || expects[YYSYMBOL_YYEOF] || expects[YYTRANSLATE('}')])
         return p->expression_only ? "an operator" : "the end of the statement";
     static const int worth_naming[] = {TOKEN_NAME, TOKEN_STRING, '~', '=', ',', '(', ')', ']', '{',
                                        TOKEN_IN,   TOKEN_THEN,   TOKEN_ELSE};

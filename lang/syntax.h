@@ -19,7 +19,8 @@ typedef LIST(Function *) Functions;
 // The state of reading one stretch of text.
 typedef struct {
     Context *c;
-    Module *module;  // receives the statements and definitions
+    Module *module;       // receives the statements and definitions
+    const Module *scope;  // where those definitions look names up
     const Source *source;
     bool expression_only;
 

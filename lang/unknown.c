@@ -117,13 +117,16 @@ static bool is_listed(const char *name, const char *const *names) {
     return names && *names;
 }
 
-static void suggest_defined(Suggestion *nearest, const Module *module, bool is_distribution) {
-    for (; module; module = module->library) {
-        const Table *table = is_distribution ? &module->distributions : &module->functions;
-        for (size_t i = 0; i < table->capacity; i++) {
-            const char *name = table->entries[i].key;
-            if (name && (name[0] != '_' || module->library)) hn_suggest(nearest, name);
-        }
+static void suggest_defined(Context *c, Suggestion *nearest, const Module *module, bool is_distribution) {
+    const Table *own = is_distribution ? &module->distributions : &module->functions;
+    for (size_t i = 0; i < own->capacity; i++)
+        if (own->entries[i].key) hn_suggest(nearest, own->entries[i].key);
+    const char *name;
+    bool names_distribution;
+    for (size_t i = 0; (name = hn_library_name(i, &names_distribution)); i++) {
+        // A built-in definition that does not parse cannot be found; say why.
+        if (strcmp(name, nearest->wanted) == 0) hn_check_library(c);
+        if (names_distribution == is_distribution && name[0] != '_') hn_suggest(nearest, name);
     }
 }
 
@@ -141,7 +144,7 @@ void hn_fail_unknown_call(Context *c, const Module *module, const Expr *call, bo
     if (form) hn_fail(c, where, "there is no %s '%s'; write %s", kind, name, form);
 
     Suggestion nearest = {.wanted = name};
-    suggest_defined(&nearest, module, is_distribution);
+    suggest_defined(c, &nearest, module, is_distribution);
     if (is_distribution) hn_suggest(&nearest, "censored");
     for (; !is_distribution && builtins && *builtins; builtins++)
         if (**builtins != '_') hn_suggest(&nearest, *builtins);

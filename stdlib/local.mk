@@ -3,9 +3,8 @@ STDLIB = %D%/functions.hunch %D%/supports.hunch
 include %D%/distributions/local.mk
 EXTRA_DIST += $(STDLIB)
 
+EXTRA_DIST += %D%/embed.awk
 CLEANFILES += %D%/embedded.inc
-%D%/embedded.inc: $(STDLIB) Makefile
-	$(AM_V_GEN)$(MKDIR_P) %D% && for file in $(STDLIB); do \
-	    echo "LIBRARY_FILE(\"$$file\", \"\"" && \
-	    sed -e 's/[\\"?]/\\&/g' -e 's/^/"/' -e 's/$$/\\n"/' "$(top_srcdir)/$$file" && echo ")" || exit 1; \
-	done > $@.tmp && mv $@.tmp $@
+%D%/embedded.inc: %D%/embed.awk $(STDLIB) Makefile
+	$(AM_V_GEN)$(MKDIR_P) %D% && \
+	    (cd $(top_srcdir) && LC_ALL=C $(AWK) -f %D%/embed.awk $(STDLIB)) > $@.tmp && mv $@.tmp $@

@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "tests/lang/parsing.h"
 
-static const char *const operators[] = {"or", "and", "not", "<", "<=", ">", ">=", "==",  "!=",
-                                        "+",  "-",   "*",   "/", "//", "%", "@",  "neg", "^"};
+static const char *const operators[] = {
+    "or", "and", "not", "<", "<=", ">", ">=", "==", "!=", "+", "-", "*", "/", "//", "%", "@", "neg", "^"};
 
 static const char *head_of(Context *c, const Expr *e) {
     switch (e->kind) {
@@ -53,12 +53,14 @@ static void operators_bind_as_the_manual_says(void **state) {
         {"mean(x) - mean + flat()", "(+ (- (mean() x) mean) flat())"},
         {"[[1, 0], [0, 1],]", "(array (array 1 0) (array 0 1))"},
         {"[x[i]^2 for i in 1:N]", "(each-i (^ (index x i) 2) (: 1 N))"},
-        {"[1., .5, 1e3, 2.5E-1, 007, 9223372036854775807]", "(array 1r 0.5r 1000r 0.25r 7 9223372036854775807)"},
+        {"[1., .5, 1e3, 2.5E-1, 007, 9223372036854775807]",
+         "(array 1r 0.5r 1000r 0.25r 7 9223372036854775807)"},
         {"θ[\"a \\\"#\\\" é\"] + σ_2", "(+ (index θ <a \"#\" é>) σ_2)"},
     };
     Parsing *p = *state;
     for (size_t i = 0; i < HN_COUNT(cases); i++)
-        assert_tree(p, parse(p, hn_format(&p->context, "v = %s", cases[i][0]))->body.items[0]->value, cases[i][1]);
+        assert_tree(p, parse(p, hn_format(&p->context, "v = %s", cases[i][0]))->body.items[0]->value,
+                    cases[i][1]);
 }
 
 static void statements_go_on_where_they_must(void **state) {
@@ -79,9 +81,10 @@ static void statements_go_on_where_they_must(void **state) {
 
 static void keywords_are_names_elsewhere(void **state) {
     Parsing *p = *state;
-    Block body = parse(p, "data = output\ndist[1] ~ fn(import, extern)\ntarget = ordered\n"
-                          "data real dist, target\noutput data\ntarget += target\nfor fn in dist { int = real }")
-                     ->body;
+    Block body =
+        parse(p, "data = output\ndist[1] ~ fn(import, extern)\ntarget = ordered\n"
+                 "data real dist, target\noutput data\ntarget += target\nfor fn in dist { int = real }")
+            ->body;
     StmtKind kinds[] = {STMT_ASSIGN, STMT_SAMPLE, STMT_ASSIGN, STMT_DATA, STMT_OUTPUT, STMT_TARGET, STMT_FOR};
     assert_int_equal(body.count, HN_COUNT(kinds));
     for (size_t i = 0; i < body.count; i++) assert_int_equal(body.items[i]->kind, kinds[i]);
@@ -107,8 +110,9 @@ static void inputs_carry_their_lines_type_and_bounds(void **state) {
 
 static void statements_keep_their_parts(void **state) {
     Parsing *p = *state;
-    const Module *m = parse(p, "x[1:K] ~ normal(0, 1) in (a, b) ordered  # sorted\noutput g = x\n"
-                               "for t in 2:T { if t == 2 { u = 1 } else if c { u = 2 } else { u = 3; w = 4 } }");
+    const Module *m =
+        parse(p, "x[1:K] ~ normal(0, 1) in (a, b) ordered  # sorted\noutput g = x\n"
+                 "for t in 2:T { if t == 2 { u = 1 } else if c { u = 2 } else { u = 3; w = 4 } }");
     const Stmt *sample = m->body.items[0], *loop = m->body.items[2];
     assert_true(sample->ordered);
     assert_tree(p, sample->left, "(index x (: 1 K))");
@@ -122,12 +126,13 @@ static void statements_keep_their_parts(void **state) {
 
 static void definitions_keep_their_parts(void **state) {
     Parsing *p = *state;
-    const Module *m = parse(p, "# Not this.\n\n# Twice\r\n#  over.\nfn twice(x) = 2 * x\n"
-                               "fn long(x) {\n y = x\n return y\n}\n"
-                               "extern real j0(real x) derivative [-j1(x)]\n"
-                               "dist d(int n in (0, inf), mu[p] in sphere, s in positive) ~ int[p] in (0, n) {\n"
-                               "  logpdf(x) = 0\n  draw { u ~ uniform(0, 1); return u }\n}\n"
-                               "dist turn() in circle { logpdf(x) { return 0 } }");
+    const Module *m =
+        parse(p, "# Not this.\n\n# Twice\r\n#  over.\nfn twice(x) = 2 * x\n"
+                 "fn long(x) {\n y = x\n return y\n}\n"
+                 "extern real j0(real x) derivative [-j1(x)]\n"
+                 "dist d(int n in (0, inf), mu[p] in sphere, s in positive) ~ int[p] in (0, n) {\n"
+                 "  logpdf(x) = 0\n  draw { u ~ uniform(0, 1); return u }\n}\n"
+                 "dist turn() in circle { logpdf(x) { return 0 } }");
     assert_string_equal(hn_find_function(m, "twice")->doc, "Twice\n over.");
     assert_int_equal(hn_find_function(m, "twice")->body.items[0]->kind, STMT_RETURN);
     assert_null(hn_find_function(m, "long")->doc);
@@ -151,7 +156,9 @@ static void calls_that_only_look_recursive_are_accepted(void **state) {
 }
 
 static void saved_forms_of_a_file_agree(void **state) {
-    static const char *const texts[] = {"a = 1\nb = a\n", "\xEF\xBB\xBF" "a = 1\r\nb = a\r\n",
+    static const char *const texts[] = {"a = 1\nb = a\n",
+                                        "\xEF\xBB\xBF"
+                                        "a = 1\r\nb = a\r\n",
                                         "a = 1 # note\rb = a", "\ta = 1 # caf\xE9\n\n\nb = a  "};
     Parsing *p = *state;
     for (size_t i = 0; i < HN_COUNT(texts); i++) {

@@ -1,0 +1,2 @@
+check_PROGRAMS += %D%/grammar_test %D%/mistakes_test %D%/modules_test
+EXTRA_DIST += %D%/parsing.h
