@@ -3,4 +3,5 @@ libcore_la_SOURCES += %D%/rng.c %D%/rng.h %D%/ziggurat_tables.c %D%/variates.c %
 EXTRA_DIST += %D%/ziggurat_tables.py
 libcore_la_SOURCES += %D%/linalg.c %D%/linalg.h
 libcore_la_SOURCES += %D%/special.c %D%/special.h %D%/special_parts.h %D%/dual.h %D%/special_gamma.c \
-    %D%/special_normal.c
+    %D%/special_normal.c %D%/special_beta.c %D%/special_bessel.c %D%/special_sphere.c %D%/special_solve.c \
+    %D%/special_quantiles.c

@@ -76,11 +76,6 @@ Dual hn_log_gamma_peak(Dual a) {
     return chain(a, x * (log_x - 1) - hn_lgamma(x), a[SLOPE] == 0 ? 0 : log_x - hn_digamma(x));
 }
 
-double hn_log_poisson_peak(const double *x, int part) {
-    Dual k = argument(x, 1, part);
-    return part_of(hn_log_gamma_peak(k) - dual_log(k), part);
-}
-
 // stirling_rest(x + step) - stirling_rest(x), with 1 - r^n factored as (1 - r) (1 + r + ... + r^(n - 1)).
 static Dual stirling_change(Dual x, Dual step) {
     Dual r = over(x, x + step), r_square = times(r, r);
@@ -138,25 +133,4 @@ double hn_lchoose(const double *x, int part) {
     if (k == 0 || k == n) return 0;
     if (n > -1 && shapes[0] > 0 && shapes[1] > 0) return -log1p(n) - hn_lbeta(shapes, 0);
     return hn_lgamma(n + 1) - hn_lgamma(shapes[0]) - hn_lgamma(shapes[1]);
-}
-
-// The log of the product of 1 + k / base for k below a small count, or its derivative in the base.
-static double short_rising_excess(double base, int count, bool derivative) {
-    double inverse = 1 / base, product = 1, slope = 0;
-    for (int k = 1; k < count; k++) {
-        double factor = 1 + k * inverse;
-        slope = slope * factor + product * k;
-        product *= factor;
-    }
-    return derivative ? -slope / product * inverse * inverse : log(product);
-}
-
-double hn_log_rising_excess(const double *x, int part) {
-    double base = x[0], count = x[1], end = base + count;
-    if (!(base > 0 && count >= 0)) return NAN;
-    if (part == 2) return hn_digamma(end) - log(base);
-    if (count <= 24 && count == (int)count && base > 1e-9) return short_rising_excess(base, (int)count, part);
-    if (part) return digamma_change(base, count) - count / base;
-    if (base < LARGE) return hn_lgamma(end) - hn_lgamma(base) - count * log(base);
-    return (end - 0.5) * log1p(count / base) - count + (stirling_rest(end, 0) - stirling_rest(base, 0));
 }

@@ -13,9 +13,9 @@
 // ---- Rows of the table, which special.c describes ----
 
 typedef double SpecialFunction(const double *x, int part);
-SpecialFunction hn_lbeta, hn_lchoose, hn_log_rising_excess, hn_log_poisson_peak;
+SpecialFunction hn_lbeta, hn_lchoose;
 SpecialFunction hn_Phi, hn_inv_Phi, hn_log_Phi, hn_inv_log_Phi, hn_log_radial_moment;
-SpecialFunction hn_log_beta_kernel, hn_log_beta_tail, hn_log_gamma_tail, hn_log_student_cdf;
+SpecialFunction hn_log_beta_tail, hn_log_gamma_tail, hn_log_student_cdf;
 SpecialFunction hn_beta_logit_quantile, hn_gamma_log_quantile;
 SpecialFunction hn_log_beta_binomial_tail, hn_beta_binomial_quantile;
 SpecialFunction hn_binomial_quantile, hn_poisson_quantile, hn_neg_binomial_quantile;
@@ -57,11 +57,10 @@ typedef struct {
     Dual log;
 } Magnitude;
 
-// log(x^a (1 - x)^b / B(a, b)), and the log of a tail of beta(a, b) at x, from the odds x / (1 - x).
-Dual hn_beta_kernel(Dual a, Dual b, Magnitude odds);
+// The log of a tail of beta(a, b) at x, from the odds x / (1 - x).
 Dual hn_beta_tail(Dual a, Dual b, Magnitude odds, bool upper);
-// The log of a tail of gamma(a, 1) at x.
-Dual hn_gamma_tail(Dual a, Magnitude x, bool upper);
+// The log of a tail of gamma(a, 1).
+Dual hn_gamma_tail(Dual a, Magnitude size, bool upper);
 
 // ---- special_solve.c ----
 
@@ -72,10 +71,12 @@ typedef Dual LogIntegrand(const Dual *parameters, Dual at);
 // by 1.
 Dual hn_log_integral(LogIntegrand *f, const Dual *parameters, Dual from, Dual to, double scale);
 
+enum { SEARCH_PARAMETERS = 3 };
+
 // A distribution on the line, and a place to look for one of its quantiles.
 typedef struct {
     Dual (*log_tail)(const Dual *parameters, Dual at, bool upper);
-    Dual parameters[3];
+    Dual parameters[SEARCH_PARAMETERS];
     double low, guess, high;
 } Search;
 
