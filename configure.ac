@@ -22,7 +22,7 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 AS_IF([test "$host_cpu" = x86_64],
       [AC_CHECK_LIB([mvec], [_ZGVdN4v_log1p], [], [HUNCH_MISSING([libmvec from glibc 2.35 or later])])])
-AC_CHECK_HEADER([Random123/philox.h], [], [HUNCH_MISSING([Random123])])
+AC_CHECK_HEADER([Random123/threefry.h], [], [HUNCH_MISSING([Random123])])
 AC_CHECK_LIB([csv], [csv_parse], [], [HUNCH_MISSING([libcsv])])
 AC_CHECK_LIB([yajl], [yajl_parse], [], [HUNCH_MISSING([yajl])])
 AC_CHECK_LIB([utf8proc], [utf8proc_decompose], [], [HUNCH_MISSING([utf8proc])])

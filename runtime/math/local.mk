@@ -1,5 +1,5 @@
 libcore_la_SOURCES += %D%/rng.c %D%/rng.h %D%/ziggurat_tables.c %D%/variates.c %D%/variates.h \
-    %D%/variates_counts.c %D%/variates_gamma.c
+    %D%/variates_counts.c %D%/variates_gamma.c %D%/variates_vmf.c %D%/batches.h
 EXTRA_DIST += %D%/ziggurat_tables.py
 libcore_la_SOURCES += %D%/linalg.c %D%/linalg.h
 libcore_la_SOURCES += %D%/special.c %D%/special.h %D%/special_parts.h %D%/dual.h %D%/special_gamma.c \

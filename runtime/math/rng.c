@@ -3,21 +3,17 @@
 
 #include <Random123/threefry.h>
 
-#ifdef __x86_64__
-#define FOR_EACH_CPU __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
+#include "math/batches.h"
 
 // Random123's authors know of no flaw in Threefry4x64 from 12 rounds up; 16 leaves a margin. It is only adds,
 // rotations and exclusive ors, so it vectorises where Philox's wide products do not.
-enum { ROUNDS = 16, BLOCKS = RNG_WORDS / 4, LANES = 8 };
+enum { ROUNDS = 16, BLOCKS = RNG_WORDS / 4 };
 
 void hn_rng_start(Rng *rng, uint64_t seed, uint64_t stream, uint64_t purpose) {
     *rng = (Rng){.seed = seed, .stream = stream, .purpose = purpose, .used = RNG_WORDS};
 }
 
-FOR_EACH_CPU static void encrypt_counters(Rng *rng) {
+VECTORISED void encrypt_counters(Rng *rng) {
     threefry4x64_key_t key = {{rng->seed, rng->stream, rng->purpose, 0}};
     uint64_t first = rng->refills * BLOCKS;
     for (uint64_t i = 0; i < BLOCKS; i++) {
@@ -58,54 +54,63 @@ double hn_exponential_at_edge(Rng *rng, size_t layer, double x) {
     return height_within(rng, &hn_exponential_ziggurat, layer) < exp(-x) ? x : hn_exponential(rng);
 }
 
-// How many of the `wanted` words are ready, which is at least one.
-static size_t words_ready(Rng *rng, size_t wanted) {
-    if (rng->used >= RNG_WORDS) hn_rng_refill(rng);
-    size_t left = RNG_WORDS - rng->used;
-    return wanted < left ? wanted : left;
+// Spends whole groups of words, as many as are ready up to `wanted`. Less than a group is thrown away.
+INLINE const uint64_t *take_groups(Rng *rng, size_t wanted, size_t *groups) {
+    if (rng->used > RNG_WORDS - GROUP) hn_rng_refill(rng);
+    const uint64_t *words = rng->words + rng->used;
+    size_t ready = RNG_WORDS - rng->used;
+    *groups = hn_batch_size(wanted < ready ? wanted : ready) / GROUP;
+    rng->used += *groups * GROUP;
+    return words;
 }
 
-FOR_EACH_CPU static void units_from_words(size_t count, double *restrict out,
-                                          const uint64_t *restrict words) {
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        for (size_t lane = 0; lane < LANES; lane++) out[i + lane] = hn_unit_from_bits(words[i + lane]);
-    for (; i < count; i++) out[i] = hn_unit_from_bits(words[i]);
+VECTORISED void make_units(size_t groups, double *restrict out, const uint64_t *restrict words) {
+    for (size_t i = 0; i < groups * GROUP; i++) out[i] = hn_unit_from_bits(words[i]);
 }
 
 void hn_fill_uniform(Rng *rng, size_t count, double *out) {
-    for (size_t done = 0; done < count;) {
-        size_t ready = words_ready(rng, count - done);
-        units_from_words(ready, out + done, rng->words + rng->used);
-        rng->used += ready;
-        done += ready;
+    size_t done = 0;
+    for (size_t groups; count - done >= GROUP; done += groups * GROUP) {
+        const uint64_t *words = take_groups(rng, count - done, &groups);
+        make_units(groups, out + done, words);
     }
+    for (; done < count; done++) out[done] = hn_uniform(rng);
 }
 
-static inline __attribute__((always_inline)) void
-fill_from_ziggurat(Rng *rng, size_t count, double *out, const Ziggurat *ziggurat, double (*unit)(uint64_t),
-                   double (*at_edge)(Rng *, size_t, double)) {
-    for (const double *end = out + count; out < end;) {
-        size_t ready = words_ready(rng, (size_t)(end - out)), i = 0, layer = 0;
-        const uint64_t *words = rng->words + rng->used;
-        for (; i < ready; i++) {
-            layer = words[i] % ZIGGURAT_LAYERS;
-            out[i] = unit(words[i]) * ziggurat->width[layer];
-            if (__builtin_expect(fabs(out[i]) >= ziggurat->width[layer + 1], 0)) break;
-        }
-        rng->used += i;
-        out += i;
-        if (i == ready) continue;
-        rng->used++;
-        *out = at_edge(rng, layer, *out);
-        out++;
+// Picks a point in (lowest, 1) times each layer's width, and marks those that are not under the next layer.
+VECTORISED uint64_t pick_points(size_t groups, double *restrict out, uint64_t *restrict layers,
+                                const uint64_t *restrict words, const double *restrict width, double lowest) {
+    uint64_t at_edge = 0;
+    for (size_t i = 0; i < groups * GROUP; i++) {
+        uint64_t layer = layers[i] = words[i] % ZIGGURAT_LAYERS;
+        double x = out[i] = (lowest + (1 - lowest) * hn_unit_from_bits(words[i])) * width[layer];
+        at_edge |= (uint64_t)(fabs(x) >= width[layer + 1]) << i;
     }
+    return at_edge;
+}
+
+// Returns how many it drew, which leaves less than a group.
+INLINE size_t fill_from_ziggurat(Rng *rng, size_t count, double *out, const Ziggurat *ziggurat, double lowest,
+                                 double (*settle)(Rng *, size_t, double)) {
+    size_t done = 0;
+    for (size_t groups; count - done >= GROUP; done += groups * GROUP) {
+        const uint64_t *words = take_groups(rng, count - done, &groups);
+        uint64_t layers[BATCH];  // settling may refill the words
+        uint64_t at_edge = pick_points(groups, out + done, layers, words, ziggurat->width, lowest);
+        while (at_edge) {
+            size_t i = hn_take_mark(&at_edge);
+            out[done + i] = settle(rng, layers[i], out[done + i]);
+        }
+    }
+    return done;
 }
 
 void hn_fill_normal(Rng *rng, size_t count, double *out) {
-    fill_from_ziggurat(rng, count, out, &hn_normal_ziggurat, hn_signed_unit_from_bits, hn_normal_at_edge);
+    size_t done = fill_from_ziggurat(rng, count, out, &hn_normal_ziggurat, -1, hn_normal_at_edge);
+    for (; done < count; done++) out[done] = hn_normal(rng);
 }
 
 void hn_fill_exponential(Rng *rng, size_t count, double *out) {
-    fill_from_ziggurat(rng, count, out, &hn_exponential_ziggurat, hn_unit_from_bits, hn_exponential_at_edge);
+    size_t done = fill_from_ziggurat(rng, count, out, &hn_exponential_ziggurat, 0, hn_exponential_at_edge);
+    for (; done < count; done++) out[done] = hn_exponential(rng);
 }

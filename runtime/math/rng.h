@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { RNG_WORDS = 128, ZIGGURAT_LAYERS = 256 };
+enum { RNG_WORDS = 128, ZIGGURAT_LAYERS = 1024 };
 
 // Holds no pointer and no padding, so a copy of its bytes carries on the same stream.
 typedef struct Rng Rng;
@@ -21,7 +21,7 @@ struct Rng {
 // Each triple names an independent stream, whose bits are the same on every CPU.
 void hn_rng_start(Rng *rng, uint64_t seed, uint64_t stream, uint64_t purpose);
 
-// The same values as `count` calls of hn_uniform, hn_normal or hn_exponential, but sooner.
+// Faster than single draws. The values depend on how a total is split between calls.
 void hn_fill_uniform(Rng *rng, size_t count, double *out);
 void hn_fill_normal(Rng *rng, size_t count, double *out);
 void hn_fill_exponential(Rng *rng, size_t count, double *out);
@@ -53,9 +53,6 @@ static inline double hn_unit_from_bits(uint64_t bits) {
     return one_to_two - (1 - 0x1p-53);
 }
 
-// An odd multiple of 2^-52 in (-1, 1). Every step is exact, so fusing them changes nothing.
-static inline double hn_signed_unit_from_bits(uint64_t bits) { return 2 * hn_unit_from_bits(bits) - 1; }
-
 static inline uint64_t hn_random_bits(Rng *rng) {
     if (__builtin_expect(rng->used >= RNG_WORDS, 0)) hn_rng_refill(rng);
     return rng->words[rng->used++];
@@ -67,7 +64,7 @@ static inline double hn_uniform(Rng *rng) { return hn_unit_from_bits(hn_random_b
 static inline double hn_normal(Rng *rng) {
     uint64_t bits = hn_random_bits(rng);
     size_t layer = bits % ZIGGURAT_LAYERS;
-    double x = hn_signed_unit_from_bits(bits) * hn_normal_ziggurat.width[layer];
+    double x = (2 * hn_unit_from_bits(bits) - 1) * hn_normal_ziggurat.width[layer];
     if (__builtin_expect(fabs(x) < hn_normal_ziggurat.width[layer + 1], 1)) return x;
     return hn_normal_at_edge(rng, layer, x);
 }

@@ -130,7 +130,7 @@ double hn_lchoose(const double *x, int part) {
     double n = x[0], k = x[1], shapes[] = {k + 1, n - k + 1};
     if (part == 1) return digamma_change(shapes[1], k);
     if (part == 2) return hn_digamma(shapes[1]) - hn_digamma(shapes[0]);
-    if (k == 0 || k == n) return 0;
+    if ((k == 0 && !isnan(n)) || k == n) return 0;
     if (n > -1 && shapes[0] > 0 && shapes[1] > 0) return -log1p(n) - hn_lbeta(shapes, 0);
     return hn_lgamma(n + 1) - hn_lgamma(shapes[0]) - hn_lgamma(shapes[1]);
 }

@@ -41,6 +41,7 @@ double hn_gamma_log_quantile(const double *x, int part) {
 }
 
 static double count_quantile(Search search, double mean, double variance, double log_p, bool upper) {
+    if (isnan(mean) || isnan(variance)) return NAN;
     search.guess = mean + sqrt(variance) * hn_normal_quantile(log_p, upper);
     return hn_discrete_quantile(&search, log_p, upper);
 }

@@ -8,7 +8,7 @@
 #include "math/rng.h"
 
 // Writes out[0..count). Argument k of element i is args[k][i * steps[k]], a step being 0 or 1.
-// A bad argument gives NaN. `out` may be the same array as an argument.
+// A bad argument gives NaN. `out` may be an argument whose step is 1.
 typedef void VariateFill(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps);
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 extern const Variate hn_variates[];
 extern const size_t hn_variate_count;
 
-// The rows that the table takes from variates_gamma.c and variates_counts.c.
+// The rows that the table takes from the other variates_*.c.
 VariateFill hn_fill_gamma, hn_fill_log_gamma, hn_fill_beta_logit, hn_fill_vmf_gap;
 VariateFill hn_fill_poisson, hn_fill_binomial;
 

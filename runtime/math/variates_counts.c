@@ -3,12 +3,78 @@
 
 #include <float.h>
 
+#include "math/batches.h"
+
 enum {
     LEAST_REJECTION_MEAN = 10,  // Hormann's hats hold from here up
     INVERSION_LIMIT = 96,       // under that mean, larger counts have a chance below 1e-50
-    TABLE_SIZE = 32,
-    LEAST_TABLE_RUN = 24,  // how many like draws repay a table
 };
+
+// A binomial's count of its rarer outcome. A Poisson is one with endless trials and no chance in each.
+typedef struct {
+    double trials, chance;
+    double mean;          // NaN for bad arguments
+    double origin, sign;  // the result is origin + sign * count
+} Count;
+
+INLINE Count poisson_count(double rate) {
+    return (Count){INFINITY, 0, rate >= 0 && rate <= DBL_MAX ? rate : NAN, 0, 1};
+}
+
+INLINE Count binomial_count(double n, double p) {
+    double chance = p < 1 - p ? p : 1 - p, flipped = p > 0.5;
+    bool valid = n >= 0 && n <= DBL_MAX && n == floor(n) && chance >= 0;
+    return (Count){n, chance, valid ? n * chance : NAN, flipped * n, 1 - 2 * flipped};
+}
+
+// Small means are inverted, by way of P(k + 1) = P(k) (first - k odds) / (k + 1).
+typedef struct {
+    double log_at_zero, first, odds;
+} Ratios;
+
+INLINE Ratios ratios_of(Count count) {
+    if (count.chance == 0) return (Ratios){-count.mean, count.mean, 0};
+    double odds = count.chance / (1 - count.chance);
+    return (Ratios){count.trials * log1p(-count.chance), count.trials * odds, odds};
+}
+
+INLINE double ratio_after(int k, double first, double odds) { return (first - k * odds) * (1.0 / (k + 1)); }
+
+INLINE double draw_by_inversion(Rng *rng, Count count) {
+    Ratios ratios = ratios_of(count);
+    // Rounding can leave the total a little under u, and then the draw starts again.
+    for (;;) {
+        double chance = exp(ratios.log_at_zero), left = hn_uniform(rng);
+        for (int k = 0; k < INVERSION_LIMIT && k <= count.trials; k++) {
+            left -= chance;
+            if (left <= 0) return k;
+            chance *= ratio_after(k, ratios.first, ratios.odds);
+        }
+    }
+}
+
+typedef struct {
+    double log_at_zero[BATCH], first[BATCH], odds[BATCH];
+} RatioBatch;
+
+// Walks up all the distributions together, until each has passed its uniform or the limit is reached.
+VECTORISED void invert_batch(Rng *rng, size_t groups, const RatioBatch *restrict ratios,
+                             double *restrict counts) {
+    double left[BATCH], chance[BATCH];
+    hn_fill_uniform(rng, groups * GROUP, left);
+    for (size_t i = 0; i < groups * GROUP; i++) chance[i] = exp(ratios->log_at_zero[i]);
+    memset(counts, 0, groups * GROUP * sizeof *counts);
+    uint64_t walking = 1;
+    for (int k = 0; walking && k < INVERSION_LIMIT; k++) {
+        walking = 0;
+        for (size_t i = 0; i < groups * GROUP; i++) {
+            left[i] -= fabs(chance[i]);  // past the last trial, rounding may leave a negative speck
+            walking |= (uint64_t)(left[i] > 0);
+            counts[i] += left[i] > 0 ? 1.0 : 0.0;
+            chance[i] *= ratio_after(k, ratios->first[i], ratios->odds[i]);
+        }
+    }
+}
 
 // log(k!) - (k log k - k), which stays small.
 static double factorial_excess(double k) {
@@ -22,8 +88,8 @@ static double factorial_excess(double k) {
     return k == 0 ? 0 : log(factorial) - k * log(k) + k;
 }
 
-// The log of the Poisson chance of mean + offset, without the cancellation of k log(mean) - mean - log(k!):
-// Loader (2000), "Fast and accurate computation of binomial probabilities".
+// The log of the Poisson chance of k = mean + offset, without the cancellation of k log(mean) - mean -
+// log(k!): Loader (2000), "Fast and accurate computation of binomial probabilities".
 static double log_poisson(double k, double mean, double offset) {
     if (k == 0) return -mean;
     double v = offset / (0.5 * k + 0.5 * mean) / 2, v2 = v * v;
@@ -32,159 +98,133 @@ static double log_poisson(double k, double mean, double offset) {
     return -deviance - factorial_excess(k);
 }
 
-// A law on the counts with a small mean, where P(k) = P(k - 1) (scale / k - drift).
-typedef struct {
-    double at_zero, scale, drift, most;
-} SmallLaw;
-
-static double next_chance(const SmallLaw *law, double chance, int k) {
-    return k > law->most ? 0 : chance * (law->scale / k - law->drift);
-}
-
-static double invert(Rng *rng, const SmallLaw *law, double u) {
-    // Rounding can leave the total a little under u, and then the draw starts again.
-    for (;; u = hn_uniform(rng)) {
-        double chance = law->at_zero, total = chance;
-        for (int k = 0; k < INVERSION_LIMIT; k++) {
-            if (u <= total) return k;
-            total += chance = next_chance(law, chance, k + 1);
-        }
-    }
-}
-
-static void fill_by_inversion(Rng *rng, size_t count, double *out, SmallLaw law) {
-    if (count < LEAST_TABLE_RUN) {
-        for (size_t i = 0; i < count; i++) out[i] = invert(rng, &law, hn_uniform(rng));
-        return;
-    }
-    double totals[TABLE_SIZE] = {law.at_zero}, chance = law.at_zero;
-    for (int k = 1; k < TABLE_SIZE; k++) {
-        chance = next_chance(&law, chance, k);
-        totals[k] = totals[k - 1] + chance;
-    }
-    for (size_t i = 0; i < count; i++) {
-        double u = hn_uniform(rng);
-        size_t k = 0;
-        // A search without branches, which a CPU could not predict.
-#pragma GCC unroll 8
-        for (size_t half = TABLE_SIZE / 2; half; half /= 2) k += half * (u > totals[k + half - 1]);
-        out[i] = u <= totals[k] ? (double)k : invert(rng, &law, u);
-    }
+// The log chance of k, up to a constant. A binomial is a pair of Poisson counts, given their sum.
+static double log_weight(double trials, double mean, double k, double offset) {
+    double successes = log_poisson(k, mean, offset);
+    return isinf(trials) ? successes : successes + log_poisson(trials - k, trials - mean, -offset);
 }
 
 // Transformed rejection: Hormann (1993), Insurance: Mathematics and Economics 12(1) for the Poisson, and
-// Journal of Statistical Computation and Simulation 46 for the binomial. The constants are theirs.
+// Journal of Statistical Computation and Simulation 46 for the binomial. The constants are from there.
 typedef struct {
     double a, b, shift;  // a uniform u in (-1/2, 1/2) proposes floor((2a / (1/2 - |u|) + b) u + mean + shift)
     double sure;         // the height under which a central proposal needs no test
-    double scale;        // the hat's height over the transformation's slope
-    double mean;
-    double mean_error;  // what rounding took from the mean
-    double trials;      // infinite for the Poisson
+    double scale;        // the hat's height times the transformation's slope
+    double log_unit;     // the log weight that heights are relative to; NaN until a test needs it
+    double whole,
+        fraction;  // of the mean. Working in offsets from `whole` keeps every digit of a huge count.
 } Hat;
 
-// The log chance of k, up to a constant. A binomial is a pair of Poisson counts, given their sum.
-static double log_weight(const Hat *hat, double k, double offset) {
-    double successes = log_poisson(k, hat->mean, offset);
-    if (isinf(hat->trials)) return successes;
-    return successes + log_poisson(hat->trials - k, hat->trials - hat->mean, -offset);
+INLINE Hat hat_of(Count count) {
+    double sd = sqrt(count.mean * (1 - count.chance));
+    Hat hat = {.whole = floor(count.mean)};
+    if (isinf(count.trials)) {
+        hat.b = 0.931 + 2.53 * sd;
+        hat.a = -0.059 + 0.02483 * hat.b;
+        hat.shift = 0.43;
+        hat.sure = 0.9277 - 3.6224 / (hat.b - 2);
+        hat.scale = 1.1239 + 1.1328 / (hat.b - 3.4);
+        hat.fraction = count.mean - hat.whole;
+    } else {
+        hat.b = 1.15 + 2.53 * sd;
+        hat.a = -0.0873 + 0.0248 * hat.b + 0.01 * count.chance;
+        hat.shift = 0.5;
+        hat.sure = 0.92 - 4.2 / hat.b;
+        hat.scale = (2.83 + 5.1 / hat.b) * sd;
+        hat.fraction = fma(count.trials, count.chance, -hat.whole);
+        hat.log_unit = NAN;
+    }
+    return hat;
 }
 
-// Proposals are worked out as offsets from the mean's whole part, so that huge means keep every digit.
-static inline double draw_under_hat(Rng *rng, const Hat *hat, double whole, double *log_peak) {
-    double fraction = hat->mean - whole + hat->mean_error;
+INLINE double draw_by_rejection(Rng *rng, Count count, Hat *hat) {
     for (;;) {
         double u = hn_uniform(rng) - 0.5, v = hn_uniform(rng), margin = 0.5 - fabs(u);
-        double step = floor((2 * hat->a / margin + hat->b) * u + (fraction + hat->shift)), k = whole + step;
+        double step = floor((2 * hat->a / margin + hat->b) * u + (hat->fraction + hat->shift));
+        double k = hat->whole + step;
         if ((margin >= 0.07) & (v <= hat->sure)) return k;
-        if (k < 0 || k > hat->trials) continue;
-        if (isnan(*log_peak)) {
-            double to_mode = floor(fraction + hat->mean / hat->trials);
-            *log_peak = log_weight(hat, whole + to_mode, to_mode - fraction);
+        if (k < 0 || k > count.trials) continue;
+        if (isnan(hat->log_unit)) {
+            double to_mode = floor(hat->fraction + count.chance);
+            hat->log_unit =
+                log_weight(count.trials, count.mean, hat->whole + to_mode, to_mode - hat->fraction);
         }
         double height = v * hat->scale / (hat->a / (margin * margin) + hat->b);
-        if (log(height) <= log_weight(hat, k, step - fraction) - *log_peak) return k;
+        if (log(height) + hat->log_unit <= log_weight(count.trials, count.mean, k, step - hat->fraction))
+            return k;
     }
 }
 
-static void fill_by_rejection(Rng *rng, size_t count, double *out, Hat hat) {
-    // Only the binomial's hat is relative to the mode's chance, which waits until a test needs it.
-    double whole = floor(hat.mean), log_peak = isinf(hat.trials) ? 0 : NAN;
-    for (size_t i = 0; i < count; i++) out[i] = draw_under_hat(rng, &hat, whole, &log_peak);
+INLINE double draw_one(Rng *rng, Count count) {
+    if (isnan(count.mean)) return NAN;
+    if (count.mean < LEAST_REJECTION_MEAN) return count.origin + count.sign * draw_by_inversion(rng, count);
+    Hat hat = hat_of(count);
+    return count.origin + count.sign * draw_by_rejection(rng, count, &hat);
 }
 
-static Hat poisson_hat(double rate) {
-    double b = 0.931 + 2.53 * sqrt(rate);
-    return (Hat){.a = -0.059 + 0.02483 * b,
-                 .b = b,
-                 .shift = 0.43,
-                 .sure = 0.9277 - 3.6224 / (b - 2),
-                 .scale = 1.1239 + 1.1328 / (b - 3.4),
-                 .mean = rate,
-                 .trials = INFINITY};
+double hn_random_poisson(Rng *rng, double rate) { return draw_one(rng, poisson_count(rate)); }
+
+double hn_random_binomial(Rng *rng, double n, double p) { return draw_one(rng, binomial_count(n, p)); }
+
+// Inverts the small means together, and draws the rest one at a time. Element i is counts[i * step].
+INLINE void fill_batch(Rng *rng, size_t size, double *out, const Count *counts, size_t step) {
+    RatioBatch batch;
+    Ratios ratios = {0};
+    size_t groups = hn_groups_for(size), small = 0;
+    for (size_t i = 0; i < groups * GROUP; i++) {
+        bool is_small = i < size && counts[i * step].mean < LEAST_REJECTION_MEAN;
+        if (step || i == 0) ratios = is_small ? ratios_of(counts[i * step]) : (Ratios){0};
+        batch.log_at_zero[i] = ratios.log_at_zero;
+        batch.first[i] = ratios.first;
+        batch.odds[i] = ratios.odds;
+        small += is_small;
+    }
+    double inverted[BATCH];
+    if (small) invert_batch(rng, groups, &batch, inverted);
+    for (size_t i = 0; i < size; i++) {
+        Count count = counts[i * step];
+        bool settled = small && count.mean < LEAST_REJECTION_MEAN && inverted[i] < INVERSION_LIMIT &&
+                       inverted[i] <= count.trials;
+        out[i] = settled ? count.origin + count.sign * inverted[i] : draw_one(rng, count);
+    }
 }
 
-static Hat binomial_hat(double n, double p) {
-    double mean = n * p, sd = sqrt(mean * (1 - p)), b = 1.15 + 2.53 * sd;
-    return (Hat){.a = -0.0873 + 0.0248 * b + 0.01 * p,
-                 .b = b,
-                 .shift = 0.5,
-                 .sure = 0.92 - 4.2 / b,
-                 .scale = (2.83 + 5.1 / b) * sd,
-                 .mean = mean,
-                 .mean_error = fma(n, p, -mean),
-                 .trials = n};
+static void fill_alike(Rng *rng, size_t size, double *out, Count count) {
+    if (count.mean >= LEAST_REJECTION_MEAN) {
+        Hat hat = hat_of(count);
+        for (size_t i = 0; i < size; i++)
+            out[i] = count.origin + count.sign * draw_by_rejection(rng, count, &hat);
+        return;
+    }
+    for (size_t start = 0; start < size; start += BATCH)
+        fill_batch(rng, hn_batch_size(size - start), out + start, &count, 0);
 }
 
-static void fill_with_nan(size_t count, double *out) {
-    for (size_t i = 0; i < count; i++) out[i] = NAN;
+INLINE Count count_at(const double *const *args, const size_t *steps, size_t i, bool is_binomial) {
+    double first = args[0][i * steps[0]];
+    return is_binomial ? binomial_count(first, args[1][i * steps[1]]) : poisson_count(first);
 }
 
-static void fill_like_poissons(Rng *rng, size_t count, double *out, double rate) {
-    if (!(rate >= 0 && rate <= DBL_MAX))
-        fill_with_nan(count, out);
-    else if (rate < LEAST_REJECTION_MEAN)
-        fill_by_inversion(rng, count, out, (SmallLaw){exp(-rate), rate, 0, INFINITY});
-    else
-        fill_by_rejection(rng, count, out, poisson_hat(rate));
-}
-
-static SmallLaw small_binomial(double n, double p) {
-    double odds = p / (1 - p);
-    return (SmallLaw){n == 1 ? 1 - p : exp(n * log1p(-p)), (n + 1) * odds, odds, n};
-}
-
-static void fill_like_binomials(Rng *rng, size_t count, double *out, double n, double p) {
-    double rarer = p > 0.5 ? 1 - p : p;
-    if (!(n >= 0 && n <= DBL_MAX && n == floor(n) && rarer >= 0))
-        fill_with_nan(count, out);
-    else if (n * rarer < LEAST_REJECTION_MEAN)
-        fill_by_inversion(rng, count, out, small_binomial(n, rarer));
-    else
-        fill_by_rejection(rng, count, out, binomial_hat(n, rarer));
-    const double from[] = {0, n}, direction[] = {1, -1};  // no branch, since p may differ in every call
-    for (size_t i = 0; i < count; i++) out[i] = from[p > 0.5] + direction[p > 0.5] * out[i];
-}
-
-double hn_random_poisson(Rng *rng, double rate) {
-    double count;
-    fill_like_poissons(rng, 1, &count, rate);
-    return count;
-}
-
-double hn_random_binomial(Rng *rng, double n, double p) {
-    double count;
-    fill_like_binomials(rng, 1, &count, n, p);
-    return count;
+INLINE void fill_counts(Rng *rng, size_t size, double *out, const double *const *args, const size_t *steps,
+                        bool is_binomial) {
+    if (size < GROUP) {
+        for (size_t i = 0; i < size; i++) out[i] = draw_one(rng, count_at(args, steps, i, is_binomial));
+    } else if (!steps[0] && !(is_binomial && steps[1])) {
+        fill_alike(rng, size, out, count_at(args, steps, 0, is_binomial));
+    } else {
+        for (size_t start = 0; start < size; start += BATCH) {
+            Count counts[BATCH];
+            size_t batch_size = hn_batch_size(size - start);
+            for (size_t i = 0; i < batch_size; i++) counts[i] = count_at(args, steps, start + i, is_binomial);
+            fill_batch(rng, batch_size, out + start, counts, 1);
+        }
+    }
 }
 
 void hn_fill_poisson(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps) {
-    size_t run = steps[0] ? 1 : count;
-    for (size_t i = 0; i < count; i += run) fill_like_poissons(rng, run, out + i, args[0][i]);
+    fill_counts(rng, count, out, args, steps, false);
 }
 
 void hn_fill_binomial(Rng *rng, size_t count, double *out, const double *const *args, const size_t *steps) {
-    size_t run = steps[0] || steps[1] ? 1 : count;
-    for (size_t i = 0; i < count; i += run)
-        fill_like_binomials(rng, run, out + i, args[0][i * steps[0]], args[1][i * steps[1]]);
+    fill_counts(rng, count, out, args, steps, true);
 }

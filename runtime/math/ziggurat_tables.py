@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-LAYERS = 256
+LAYERS = 1024
 PER_LINE = 4
 
 
