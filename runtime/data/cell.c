@@ -75,16 +75,31 @@ static inline const char *take_digits(const char *at, const char *end, uint64_t 
     return at;
 }
 
-// The same, eight at a time while that is possible, for the long runs that follow a decimal mark.
-static inline const char *take_many_digits(const char *at, const char *end, uint64_t *digits) {
-    for (uint64_t word; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word) ^ 0x3030303030303030;
-        if ((word | (word + 0x7676767676767676)) & 0x8080808080808080) break;
-        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-        *digits = *digits * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
-    }
+// Eight bytes less '0', the first of them lowest.
+static inline uint64_t load_eight(const char *at) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word) ^ 0x3030303030303030;
+}
+
+// Appends the eight digits of `word`, of which all but the last `count` are zero. False if any is no digit.
+static inline bool take_word(uint64_t word, long count, uint64_t *digits) {
+    static const uint32_t shifts[] = {TENS(1), 10000000, 100000000};
+    if ((word | (word + 0x7676767676767676)) & 0x8080808080808080) return false;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    *digits = *digits * shifts[count] + (uint32_t)(word * 10000 + (word >> 32));
+    return true;
+}
+
+// As take_digits, but eight at a time, since the length of a long fraction cannot be predicted.
+static inline const char *take_fraction(const char *at, const char *end, uint64_t *digits) {
+    const char *first = at;
+    while (end - at > 8 && take_word(load_eight(at), 8, digits)) at += 8;
+    long rest = end - at;
+    if (end - first >= 8 && rest <= 8 &&
+        take_word(load_eight(end - 8) & UINT64_MAX << (64 - 8 * rest), rest, digits))
+        return end;
     return take_digits(at, end, digits);
 }
 
@@ -151,7 +166,7 @@ bool hn_read_decimal(Cell cell, double *value, char *mark) {
     if (at < end && (*at == '.' || *at == ',')) {
         *mark = *at++;
         const char *fraction = at;
-        at = take_many_digits(at, end, &digits);
+        at = take_fraction(at, end, &digits);
         exponent = fraction - at;
         count -= exponent;
     }

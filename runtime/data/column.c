@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/digits.h"
+#include "data/store.h"
 
 enum { PADDING = 8, FIRST_CAPACITY = 64, DRAIN_VALUES = 1 << 17, TILE_VALUES = 2048 };
 
@@ -39,15 +40,11 @@ static const char *append(Context *c, Column *column, double value) {
     if (column->count == column->capacity) {
         size_t capacity = column->count ? 2 * column->count : FIRST_CAPACITY;
         double *grown = hn_reallocate(column->values, capacity, sizeof *grown);
-        if (!grown) {
-            hn_no_memory(c->error);
-            hn_escape(c);
-        }
+        if (!grown) hn_fail_no_memory(c);
         column->values = grown;
         column->capacity = capacity;
     }
-    column->at[column->depth]++;
-    column->values[column->count++] = value;
+    hn_column_put(column, value);
     return NULL;
 }
 
@@ -72,8 +69,6 @@ static Cell with_decimal_point(Cell cell, NameBuffer *buffer) {
 }
 
 static const char *add_label(Context *c, Column *column, Cell cell) {
-    const size_t *known = column->levels ? NULL : hn_table_get(&column->label_codes, cell.text, cell.length);
-    if (known) return append(c, column, (double)(*known - 1));
     cell = hn_trim(cell);
     if (hn_is_missing_label(cell)) return append(c, column, NAN);
     NameBuffer composed, pointed;
@@ -126,13 +121,17 @@ static const char *join_sizes(Context *c, const size_t *sizes, size_t count, con
     return text;
 }
 
+const char *hn_describe_shape(Context *c, const size_t *shape, size_t rank) {
+    return rank ? hn_format(c, "%s values", join_sizes(c, shape, rank, " by ")) : "one value";
+}
+
 static const char *indexed(Context *c, const char *name, const size_t *indices, size_t count) {
     return count ? hn_format(c, "%s[%s]", name, join_sizes(c, indices, count, ",")) : name;
 }
 
 void hn_column_spoil(Context *c, Column *column, size_t line, Cell cell, const char *why) {
     if (column->fault) return;
-    size_t skipped = !column->from_table || column->request->rank == 0 || column->levels;
+    size_t skipped = !column->from_table || column->request->rank == 0 || column->origin->is_stream;
     const char *item = indexed(c, column->request->name, column->at + skipped, column->depth + 1 - skipped);
     if (cell.text) item = hn_format(c, "%s = '%s'", item, hn_show(c, cell));
     const char *place = line ? hn_format(c, "%s:%zu", column->origin->name, line) : column->origin->name;
@@ -203,30 +202,28 @@ static void fit_rank(Context *c, const Column *column, Input *input) {
     while (rank > wanted && input->shape[rank - 1] == 1) rank--;
     bool has_room = rank < wanted && (input->count <= 1 || (column->from_table && rank + 1 == wanted));
     if (rank != wanted && !has_room)
-        hn_fail(c, column->request->span, "%s is declared %s, but %s gives an array of size %s", input->name,
+        hn_fail(c, column->request->span, "%s is declared %s, but %s gives %s", input->name,
                 describe_rank(c, wanted), column->origin->name,
-                join_sizes(c, input->shape, input->rank, " by "));
-    for (; rank < wanted; rank++) input->shape[rank] = input->count || column->origin->runs.count;
+                hn_describe_shape(c, input->shape, input->rank));
+    for (; rank < wanted; rank++) input->shape[rank] = input->count || column->origin->is_csv;
     input->rank = wanted;
 }
 
-// Where each value of a row goes, relative to the row's first, once the first index is fastest.
-static void place_row(const Input *input, size_t first, size_t count, size_t *offsets) {
-    for (size_t i = 0; i < count; i++) {
-        size_t rest = first + i, stride = input->count, offset = 0;
-        for (size_t axis = input->rank - 1; axis > 0; rest /= input->shape[axis--]) {
-            stride /= input->shape[axis];
-            offset += rest % input->shape[axis] * stride;
-        }
-        offsets[i] = offset;
+size_t hn_stored_index(const size_t *shape, size_t rank, size_t count, size_t written) {
+    size_t index = 0;
+    for (size_t axis = rank, stride = count; axis-- > 0; written /= shape[axis]) {
+        stride /= shape[axis];
+        index += written % shape[axis] * stride;
     }
+    return index;
 }
 
 static void transpose_rows(const Input *input, const double *from, size_t begin, size_t end, double *to) {
     size_t width = input->count / input->shape[0], offsets[TILE_VALUES];
     for (size_t first = 0; first < width; first += TILE_VALUES) {
         size_t count = width - first < TILE_VALUES ? width - first : TILE_VALUES;
-        place_row(input, first, count, offsets);
+        for (size_t i = 0; i < count; i++)
+            offsets[i] = hn_stored_index(input->shape, input->rank, input->count, first + i);
         for (size_t row = begin; row < end; row++)
             for (size_t i = 0; i < count; i++) to[row + offsets[i]] = from[row * width + first + i];
     }
@@ -261,6 +258,8 @@ Input hn_column_finish(Context *c, Column *column) {
         .labels = column->labels.items,
         .label_count = column->labels.count,
         .origin = column->origin,
+        .json = column->json.text,
+        .json_length = column->json.length,
     };
     if (input.rank > HUNCH_MAX_RANK)
         hn_fail(c, request->span, "%s (%s) has more axes than the limit of 8", input.name,

@@ -4,6 +4,8 @@
 #ifndef HN_DATA_COLUMN_H
 #define HN_DATA_COLUMN_H
 
+#include <math.h>
+
 #include "base/table.h"
 #include "data/cell.h"
 #include "data/data.h"
@@ -15,7 +17,9 @@ typedef struct {
 
 typedef struct Origin {
     const char *name;
-    LIST(LineRun) runs;  // empty unless this is CSV
+    bool is_csv;
+    bool is_stream;  // rows are cleared as they come, so nothing is kept about them
+    LIST(LineRun) runs;
 } Origin;
 
 enum { COLUMN_AXES = HUNCH_MAX_RANK + 1 };
@@ -38,6 +42,7 @@ typedef struct Column {
     LIST(const char *) labels;
     const Levels *levels;  // if not NULL, labels become 1..count of these, and no other label is allowed
 
+    Cell json;            // see Input
     const char *fault;    // the first thing that was wrong, as a message
     struct Column *next;  // another offer for the same input
 } Column;
@@ -50,15 +55,33 @@ const char *hn_column_number(Context *c, Column *column, double value);
 // `mark` receives the decimal mark of a number. If it is NULL, only a point will do.
 const char *hn_column_text(Context *c, Column *column, Cell cell, char *mark);
 
-// Adds a number when that takes no memory and nothing can be wrong with it. Otherwise returns false.
-static inline bool hn_column_try(Column *column, double value) {
-    if (column->count == column->capacity || column->depth != column->deepest) return false;
-    if (column->request->as != READ_REAL &&
-        (column->request->as == READ_LABELS || !(value > -0x1p53 && value < 0x1p53) ||
-         value != (double)(int64_t)value))
-        return false;
+static inline bool hn_column_has_room(const Column *column) {
+    return column->count < column->capacity && column->depth == column->deepest;
+}
+
+static inline void hn_column_put(Column *column, double value) {
     column->at[column->depth]++;
     column->values[column->count++] = value;
+}
+
+// Adds a number when that takes no memory and nothing can be wrong with it. Otherwise returns false.
+static inline bool hn_column_try(Column *column, double value) {
+    ReadAs as = column->request->as;
+    bool suits =
+        as == READ_REAL || (as == READ_INT && fabs(value) < 0x1p53 && value == (double)(int64_t)value);
+    if (!suits || !hn_column_has_room(column)) return false;
+    hn_column_put(column, value);
+    return true;
+}
+
+// The same for a number, or a label seen before, as text. See hn_column_text for `mark`.
+static inline bool hn_column_try_text(Column *column, Cell cell, char *mark) {
+    double value;
+    if (column->request->as != READ_LABELS)
+        return hn_read_decimal(cell, &value, mark) && hn_column_try(column, value);
+    const size_t *code = column->levels ? NULL : hn_table_get(&column->label_codes, cell.text, cell.length);
+    if (!code || !hn_column_has_room(column)) return false;
+    hn_column_put(column, (double)(*code - 1));
     return true;
 }
 
@@ -78,7 +101,9 @@ void hn_index_levels(Context *c, const Levels *levels, Table *codes);
 // "is not one of the levels low, mid, high"
 const char *hn_not_a_level(Context *c, const Levels *levels);
 
-// "y[3]" or "X[2,5]"
-const char *hn_element_name(Context *c, const Input *input, size_t element);
+// "one value", "3 values" or "2 by 3 values"
+const char *hn_describe_shape(Context *c, const size_t *shape, size_t rank);
+// Where the value written in place `written`, last index fastest, is stored, first index fastest.
+size_t hn_stored_index(const size_t *shape, size_t rank, size_t count, size_t written);
 
 #endif

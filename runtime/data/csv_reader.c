@@ -23,7 +23,7 @@ static void read_header(Context *c, CsvReader *reader) {
         feed->column->shape[1] = feed->cells.count;
     }
     reader->has_key = reader->named_width > 1 && numeric < reader->named_width;
-    if (reader->keeps_lines) PUSH(c, reader->origin->runs, (LineRun){0, row->line + 1});
+    if (!reader->origin->is_stream) PUSH(c, reader->origin->runs, (LineRun){0, row->line + 1});
 }
 
 // R's write.table numbers the rows, in a column that has no header.
@@ -59,10 +59,8 @@ static void note_mark(Context *c, CsvReader *reader, const Column *column, Cell 
 }
 
 static void read_cell(Context *c, CsvReader *reader, Column *column, Cell cell) {
-    double value;
     char mark = 0;
-    if (column->request->as == READ_LABELS || !hn_read_decimal(cell, &value, &mark) ||
-        !hn_column_try(column, value)) {
+    if (!hn_column_try_text(column, cell, &mark)) {
         mark = 0;
         const char *why = hn_column_text(c, column, cell, &mark);
         if (why) hn_column_spoil(c, column, reader->splitter.line, cell, why);
@@ -105,7 +103,7 @@ static void note_line(Context *c, CsvReader *reader) {
 static bool skip_blank(CsvReader *reader, size_t filled) {
     const Splitter *row = &reader->splitter;
     if (filled || (row->count == 1 && reader->header_width == 1)) return false;  // "" is a missing value
-    bool is_doubtful = row->count ? !reader->has_key : reader->header_width == 1;
+    bool is_doubtful = row->count ? !reader->has_key : reader->named_width == 1;
     if (is_doubtful && !reader->blank_line) reader->blank_line = row->line;
     return true;
 }
@@ -122,13 +120,15 @@ static void read_row(Context *c, void *argument) {
                    "this empty line could be spacing, or a missing value of %s; delete it, or write NA in it",
                    reader->feeds.items[0].column->request->name);
     check_width(c, reader, filled);
-    if (reader->keeps_lines) note_line(c, reader);
+    if (!reader->origin->is_stream) note_line(c, reader);
     read_cells(c, reader, row->cells + reader->row_names);
-    reader->total_line = is_labelled_total(row->cells, row->count) ? row->line : 0;
+    reader->ends_with_total = is_labelled_total(row->cells, row->count);
+    reader->row_line = row->line;
     reader->rows++;
 }
 
 void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t start) {
+    reader->origin->is_csv = true;
     reader->layout = hn_find_layout(c, reader->wants, file, start, &reader->splitter);
     if (!reader->layout.line)
         hn_fail_in(c, file->name, 0, "this file is empty; it needs at least a header row");
@@ -174,9 +174,9 @@ static bool ends_with_its_sum(const Column *column) {
 
 void hn_csv_finish(Context *c, const CsvReader *reader) {
     hn_csv_check_marks(c, reader);
-    for (size_t i = 0; i < reader->feeds.count && reader->total_line; i++)
+    for (size_t i = 0; i < reader->feeds.count && reader->ends_with_total; i++)
         if (ends_with_its_sum(reader->feeds.items[i].column))
-            hn_fail_in(c, reader->origin->name, reader->total_line,
+            hn_fail_in(c, reader->origin->name, reader->row_line,
                        "this row is labelled as a total, and its %s is the sum of the rows above; delete it, "
                        "or label it otherwise if it is data",
                        reader->feeds.items[i].column->request->name);

@@ -14,8 +14,7 @@ typedef struct {
 typedef struct {
     Wants *wants;
     Origin *origin;
-    bool keeps_lines;  // for hn_input_place; it takes memory, so a stream goes without
-    size_t rows;
+    size_t rows, row_line;  // the line of the latest row
 
     Splitter splitter;
     Layout layout;
@@ -24,7 +23,7 @@ typedef struct {
     size_t row_width, row_names;       // as the first row has them
     bool has_key;                      // some column is not read as numbers, so no true row is all empty
     size_t blank_line;                 // since the last row, where that might be a row of missing values
-    size_t total_line;                 // of the last row, if it is labelled as a total
+    bool ends_with_total;              // the latest row is labelled as one
     MarkUse point, comma;
 } CsvReader;
 

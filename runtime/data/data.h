@@ -27,6 +27,9 @@ typedef struct {
     const char *const *labels;  // the distinct labels, in order of first appearance
     size_t label_count;
     const struct Origin *origin;
+    const char
+        *json;  // the list as a small JSON file wrote it, or NULL; cheaper to save than to format again
+    size_t json_length;
 } Input;
 
 // One Input for each request, in the context's arena, with no pointer into `data` (which may be NULL).
@@ -35,6 +38,9 @@ Input *hn_read_inputs(Context *c, const hunch_data *data, const Request *request
 
 // Where an element was written, for messages: "data.csv:18", "data.json" or "--set".
 const char *hn_input_place(Context *c, const Input *input, size_t element);
+
+// "y[3]" or "X[2,5]"
+const char *hn_element_name(Context *c, const Input *input, size_t element);
 
 typedef struct {
     size_t count;

@@ -5,7 +5,7 @@
 #include "data/csv_reader.h"
 #include "data/json_reader.h"
 
-enum { PIECE_BYTES = 1 << 15 };
+enum { PIECE_BYTES = 1 << 15, KEPT_JSON_BYTES = 4 << 20 };
 
 // What must be released however the reading ends.
 typedef struct {
@@ -24,32 +24,48 @@ static Origin *new_origin(Context *c, const char *name) {
     return origin;
 }
 
+// A small file is read whole and kept, so that saving a fit need not format its numbers again.
+static void read_json(Context *c, JsonReader *reader, const DataFile *file, size_t offset) {
+    hn_json_reader_start(c, reader);
+    if (file->length > offset && file->length <= KEPT_JSON_BYTES) {
+        char *kept = hn_alloc(c, file->length, 1);
+        Cell whole = hn_file_piece(c, file, offset, kept, file->length);
+        if (whole.text != kept) whole.text = memcpy(kept, whole.text, whole.length);
+        reader->text_is_kept = true;
+        if (whole.length) hn_json_feed(c, reader, whole);
+        offset += whole.length;
+    }
+    char buffer[PIECE_BYTES];
+    for (Cell piece; (piece = hn_file_piece(c, file, offset, buffer, sizeof buffer)).length;
+         offset += piece.length) {
+        reader->text_is_kept = false;
+        hn_json_feed(c, reader, piece);
+    }
+    hn_json_feed(c, reader, (Cell){0});
+    hn_json_finish(c, reader);
+    hn_json_release(&reader->parser);
+}
+
+static void read_csv(Context *c, CsvReader *reader, const DataFile *file, size_t offset) {
+    hn_csv_start(c, reader, file, offset);
+    char buffer[PIECE_BYTES];
+    for (Cell piece; (piece = hn_file_piece(c, file, offset, buffer, sizeof buffer)).length;
+         offset += piece.length)
+        hn_csv_feed(c, reader, piece);
+    hn_csv_feed(c, reader, (Cell){0});
+    hn_csv_finish(c, reader);
+    hn_splitter_release(&reader->splitter);
+}
+
 static void read_file(Context *c, Reading *reading, const DataFile *file) {
-    size_t offset;
-    bool is_json = hn_file_is_json(c, file, &offset);
     Origin *origin = new_origin(c, file->name);
     reading->json = (JsonReader){.wants = &reading->wants, .origin = origin};
-    reading->csv = (CsvReader){.wants = &reading->wants, .origin = origin, .keeps_lines = true};
-    if (is_json)
-        hn_json_reader_start(c, &reading->json);
+    reading->csv = (CsvReader){.wants = &reading->wants, .origin = origin};
+    size_t start;
+    if (hn_file_is_json(c, file, &start))
+        read_json(c, &reading->json, file, start);
     else
-        hn_csv_start(c, &reading->csv, file, offset);
-    char buffer[PIECE_BYTES];
-    Cell piece;
-    do {
-        piece = hn_file_piece(c, file, offset, buffer, sizeof buffer);
-        offset += piece.length;
-        if (is_json)
-            hn_json_feed(c, &reading->json, piece);
-        else
-            hn_csv_feed(c, &reading->csv, piece);
-    } while (piece.length);
-    if (is_json)
-        hn_json_finish(c, &reading->json);
-    else
-        hn_csv_finish(c, &reading->csv);
-    hn_json_release(&reading->json.parser);
-    hn_splitter_release(&reading->csv.splitter);
+        read_csv(c, &reading->csv, file, start);
 }
 
 static void read_array(Context *c, Wants *wants, const DataArray *array) {
@@ -98,6 +114,17 @@ static const char *list_sources(Context *c, const hunch_data *data) {
     return list;
 }
 
+// Stan's files use n and N for different things, so a near miss does not override a default.
+static Column *choose(Context *c, const Want *want) {
+    Column *column = hn_choose_offer(c, want);
+    if (!column || column->exact || column->origin->is_csv || want->request->required || want->bound)
+        return column;
+    hn_warn(c, want->request->span,
+            "%s has '%s', which is not taken for %s; spell them alike if it is meant to be",
+            column->origin->name, column->header, want->request->name);
+    return NULL;
+}
+
 static void read_all(Context *c, void *argument) {
     Reading *reading = argument;
     const hunch_data *data = reading->data;
@@ -111,7 +138,7 @@ static void read_all(Context *c, void *argument) {
     for (size_t i = 0; i < wants->count; i++) {
         Want *want = &wants->items[i];
         if (want->setting) read_setting(c, reading, want);
-        Column *column = hn_choose_offer(c, want);
+        Column *column = choose(c, want);
         if (!column && (want->request->required || want->bound))
             hn_fail_absent(c, wants, want, list_sources(c, data));
         reading->inputs[i] =
@@ -122,8 +149,9 @@ static void read_all(Context *c, void *argument) {
 
 Input *hn_read_inputs(Context *c, const hunch_data *data, const Request *requests, size_t count) {
     Reading reading = {.data = data, .requests = requests, .count = count};
-    Context inner = {.arena = c->arena, .error = c->error};
+    Context inner = {.arena = c->arena, .error = c->error, .warnings = c->warnings};
     bool done = hn_protect(&inner, read_all, &reading);
+    c->warnings = inner.warnings;
     hn_json_release(&reading.json.parser);
     hn_splitter_release(&reading.csv.splitter);
     hn_wants_release(&reading.wants);

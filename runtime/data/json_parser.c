@@ -30,10 +30,7 @@ static void reserve(Context *c, JsonParser *parser) {
     size_t needed = 8 * parser->pending + FIXED_NEEDS;
     if (parser->spare && (size_t)(parser->spare_end - parser->spare) >= needed) return;
     parser->spare = hn_arena_take(&parser->arena, 2 * needed);
-    if (!parser->spare) {
-        hn_no_memory(c->error);
-        hn_escape(c);
-    }
+    if (!parser->spare) hn_fail_no_memory(c);
     parser->spare_end = parser->spare + 2 * needed;
 }
 
@@ -50,6 +47,10 @@ void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_
 }
 
 void hn_json_release(JsonParser *parser) { hn_arena_free(&parser->arena); }
+
+const char *hn_json_position(const JsonParser *parser) {
+    return parser->piece.text + yajl_get_bytes_consumed(parser->handle);
+}
 
 size_t hn_json_line(const JsonParser *parser) {
     size_t consumed = parser->piece.length ? yajl_get_bytes_consumed(parser->handle) : 0;
@@ -86,6 +87,7 @@ static void feed(Context *c, JsonParser *parser, Cell piece) {
 static void end_word(Context *c, JsonParser *parser) {
     Cell word = {parser->word, parser->word_length};
     parser->word_length = 0;
+    parser->saw_bare_word |= word.length > 0;
     if (hn_cell_is(word, "NaN")) word = hn_cell("null");
     if (hn_cell_is(word, "Inf") || hn_cell_is(word, "Infinity")) word = hn_cell("1e999 ");
     feed(c, parser, word);

@@ -18,7 +18,7 @@ typedef struct {
     size_t pending;  // at least the length of the unfinished token
     Cell piece;      // that yajl is working on
     size_t lines_before;
-    bool in_string, after_backslash;
+    bool in_string, after_backslash, saw_bare_word;
     char word[16];
     size_t word_length;
 } JsonParser;
@@ -29,6 +29,8 @@ void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_
 // Empty bytes end the file.
 void hn_json_parse(Context *c, JsonParser *parser, Cell bytes);
 size_t hn_json_line(const JsonParser *parser);
+// In a callback for a bracket, the byte after it among those that were fed.
+const char *hn_json_position(const JsonParser *parser);
 // Safe on all zero.
 void hn_json_release(JsonParser *parser);
 

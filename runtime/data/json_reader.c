@@ -9,12 +9,12 @@ static void spoil(Context *c, JsonReader *reader, Column *column, Cell cell, con
     if (!why) return;
     column->from_table = reader->field_depth == 2 || reader->rows;
     hn_column_spoil(c, column, reader->only ? 0 : hn_json_line(&reader->parser), cell, why);
-    reader->numeric = NULL;
+    reader->sole = NULL;
 }
 
 // A row that lacks a key has a missing value there.
 static void fill_rows(Context *c, JsonReader *reader, Column *column) {
-    while (column->at[0] < reader->rows && !column->fault && !reader->is_stream)
+    while (column->at[0] < reader->rows && !column->fault && !reader->origin->is_stream)
         if (hn_column_number(c, column, NAN))
             spoil(c, reader, column, (Cell){0}, "is absent, but is a list in other rows");
 }
@@ -36,12 +36,12 @@ static void start_field(Context *c, JsonReader *reader) {
         if (match == NO_MATCH) continue;
         Column *column = offer_of(c, reader, want, match == EXACT_MATCH);
         fill_rows(c, reader, column);
-        if (column->at[0] > (reader->is_stream ? 0 : reader->rows))
+        if (column->at[0] > (reader->origin->is_stream ? 0 : reader->rows))
             spoil(c, reader, column, (Cell){0}, "is given twice; remove one of them");
         PUSH(c, reader->targets, column);
     }
     Column *first = reader->targets.count == 1 ? reader->targets.items[0] : NULL;
-    reader->numeric = first && !first->fault && first->request->as != READ_LABELS ? first : NULL;
+    reader->sole = first && !first->fault ? first : NULL;
 }
 
 static const char *add_event(Context *c, const JsonReader *reader, Column *column) {
@@ -55,9 +55,17 @@ static const char *add_event(Context *c, const JsonReader *reader, Column *colum
     }
 }
 
+static void note_text(const JsonReader *reader, Column *column) {
+    if (!reader->text_is_kept || reader->depth != reader->field_depth) return;
+    if (reader->event == OPEN_LIST) column->json.text = hn_json_position(&reader->parser) - 1;
+    if (reader->event == CLOSE_LIST)
+        column->json.length = (size_t)(hn_json_position(&reader->parser) - column->json.text);
+}
+
 static void fill_field(Context *c, JsonReader *reader) {
     for (size_t i = 0; i < reader->targets.count; i++) {
         Column *column = reader->targets.items[i];
+        note_text(reader, column);
         if (!column->fault) spoil(c, reader, column, reader->text, add_event(c, reader, column));
     }
 }
@@ -73,7 +81,7 @@ static void frame_fields(Context *c, JsonReader *reader) {
         hn_fail_in(c, reader->origin->name, hn_json_line(&reader->parser),
                    "the values need names, as in {\"y\": [1, 2]} or [{\"y\": 1}, {\"y\": 2}]");
     reader->targets.count = 0;
-    reader->numeric = NULL;
+    reader->sole = NULL;
 }
 
 static void handle(Context *c, void *argument) {
@@ -102,13 +110,10 @@ static int dispatch(void *argument, int event, const void *text, size_t length) 
 
 static int on_number(void *argument, const char *text, size_t length) {
     JsonReader *reader = argument;
-    double value;
     char mark;
     reader->parser.progressed = true;
-    if (reader->numeric && hn_read_decimal((Cell){text, length}, &value, &mark) &&
-        hn_column_try(reader->numeric, value))
-        return true;
-    return dispatch(reader, NUMBER, text, length);
+    return (reader->sole && hn_column_try_text(reader->sole, (Cell){text, length}, &mark)) ||
+           dispatch(reader, NUMBER, text, length);
 }
 
 static int on_null(void *reader) { return dispatch(reader, NOTHING, "null", 4); }
@@ -154,6 +159,8 @@ void hn_json_finish(Context *c, JsonReader *reader) {
         for (; column && column->origin == reader->origin; column = column->next) {
             fill_rows(c, reader, column);
             column->from_table = reader->field_depth == 2 || reader->rows > 1;
+            if (column->from_table || reader->parser.saw_bare_word || !reader->text_is_kept)
+                column->json = (Cell){0};
         }
     }
 }

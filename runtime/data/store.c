@@ -86,6 +86,7 @@ bool hunch_data_add_file(hunch_data *data, const char *path, hunch_error *error)
     struct stat status;
     bool in_place = fstat(file.descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
                     lseek(file.descriptor, 0, SEEK_CUR) == 0;
+    if (in_place) file.length = (size_t)status.st_size;
     if ((in_place || drain(&file, error)) && keep_file(data, file, error)) return true;
     close_file(&file);
     return false;
@@ -172,6 +173,11 @@ bool hn_file_is_json(Context *c, const DataFile *file, size_t *start) {
     Cell text = hn_trim((Cell){opening.text + *start, opening.length - *start});
     if (starts_with(text, "{") || has_extension(file->name, "json")) return true;
     return starts_with(text, "[") && !has_extension(file->name, "csv") && !has_extension(file->name, "tsv");
+}
+
+void hn_fail_no_memory(Context *c) {
+    hn_no_memory(c->error);
+    hn_escape(c);
 }
 
 void hn_fail_in(Context *c, const char *file, size_t line, const char *format, ...) {

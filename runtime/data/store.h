@@ -8,8 +8,8 @@ typedef struct DataFile {
     const char *name;
     int descriptor;  // a regular file, which is read in pieces; -1 when `text` holds the contents
     const char *text;
-    size_t length;
-    char *owned;  // `text`, if it is on the heap
+    size_t length;  // when it was added
+    char *owned;    // `text`, if it is on the heap
     struct DataFile *next;
 } DataFile;
 
@@ -39,6 +39,7 @@ Cell hn_file_piece(Context *c, const DataFile *file, size_t offset, char *buffer
 // Tells JSON from CSV by how the file starts, and refuses what is not text. Skips a byte-order mark.
 bool hn_file_is_json(Context *c, const DataFile *file, size_t *start);
 
+_Noreturn void hn_fail_no_memory(Context *c);
 // Fails with "data.csv:3: error: ...". A line of 0 is left out.
 _Noreturn void hn_fail_in(Context *c, const char *file, size_t line, const char *format, ...) HN_PRINTF(4);
 

@@ -78,7 +78,10 @@ char *hn_inputs_json(const Input *inputs, size_t count, hunch_error *error) {
         separator = ",\n";
         put_string(&writer, input->name);
         put(&writer, ": ");
-        if (input->rank)
+        if (input->json_length) {
+            flush(&writer);
+            hn_text_append(&writer.text, input->json, input->json_length);
+        } else if (input->rank)
             put_list(&writer, input, 0, 0, 1);
         else
             put_value(&writer, input, input->values[0]);
