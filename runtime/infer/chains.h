@@ -1,0 +1,12 @@
+// Takes a Markov chain method from its starts to its last draw.
+#ifndef HN_INFER_CHAINS_H
+#define HN_INFER_CHAINS_H
+
+#include "infer/backend.h"
+
+void hn_run_chains(Run *run);
+
+// The sum over the chains.
+Counts hn_total_counts(const Run *run);
+
+#endif
