@@ -58,6 +58,7 @@ double hn_log_polar_tail(const double *x, int part) {
 }
 
 double hn_polar_quantile(const double *x, int part) {
+    if (!(x[0] >= 2 && x[1] >= 0)) return NAN;
     double guess = polar_mode(x[0] + 1, x[1]) + hn_normal_quantile(x[2], x[3]) / sqrt(2 * (x[0] + x[1]));
     Search search = {polar_tail, {constant(x[0]), argument(x, 2, part)}, 0, guess, M_PI};
     return part_of(hn_continuous_quantile(&search, argument(x, 3, part), x[3]), part);
@@ -87,6 +88,7 @@ double hn_log_von_mises_tail(const double *x, int part) {
 }
 
 double hn_von_mises_quantile(const double *x, int part) {
+    if (!(isfinite(x[0]) && x[1] >= 0)) return NAN;
     double guess = remainder(x[0], 2 * M_PI) + hn_normal_quantile(x[2], x[3]) / sqrt(x[1] + 1);
     Search search = {von_mises_tail, {argument(x, 1, part), argument(x, 2, part)}, -M_PI, guess, M_PI};
     return part_of(hn_continuous_quantile(&search, argument(x, 3, part), x[3]), part);
