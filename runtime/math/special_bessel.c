@@ -5,6 +5,9 @@
 #define FAR 32.0
 enum { DEBYE_TERMS = 12, MOST_TERMS = 100 };
 
+// Compiled afresh for each part, so that a value does not pay for a slope.
+#define SPECIALISED static inline __attribute__((always_inline))
+
 // Row k - 1 is U_k(t) / t^k in powers of t^2, by the recurrence of DLMF 10.41.9.
 static const double debye[DEBYE_TERMS][DEBYE_TERMS + 1] = {
     {0.125, -0.20833333333333334},
@@ -32,30 +35,32 @@ static const double debye[DEBYE_TERMS][DEBYE_TERMS + 1] = {
      18688207509.295826, -5866481492.051847, 814789096.1183121},
 };
 
-// The sum over k of U_k(order / r) / order^k, less its first term.
-static Dual debye_rest(Dual t_square, Dual inverse_r) {
-    double s = t_square[VALUE], w = inverse_r[VALUE], power = 1, sum = 0, by_s = 0, by_w = 0;
-    // A row is largest at t = 0.
-    for (int k = 1; k <= DEBYE_TERMS && debye[k - 1][0] * power > 1e-17; k++) {
-        double value = debye[k - 1][k], slope = 0;
-        for (int j = k - 1; j >= 0; j--) {
+// The sum over k >= 1 of U_k(order / r) / order^k. Unrolled, the rows are worked out side by side.
+SPECIALISED Dual debye_rest(Dual t_square, Dual inverse_r, int terms) {
+    double s = t_square[VALUE], w = inverse_r[VALUE], sum = 0, by_s = 0, by_w = 0;
+#pragma GCC unroll 12
+    for (int k = terms; k >= 1; k--) {
+        double value = debye[k - 1][k] * s + debye[k - 1][k - 1], slope = debye[k - 1][k];
+#pragma GCC unroll 12
+        for (int j = k - 2; j >= 0; j--) {
             slope = slope * s + value;
             value = value * s + debye[k - 1][j];
         }
-        by_w += k * value * power;
-        power *= w;
-        sum += value * power;
-        by_s += slope * power;
+        by_w = by_w * w + k * value;
+        by_s = by_s * w + slope;
+        sum = sum * w + value;
     }
-    return (Dual){sum, by_s * t_square[SLOPE] + by_w * inverse_r[SLOPE]};
+    return (Dual){sum * w, by_s * w * t_square[SLOPE] + by_w * inverse_r[SLOPE]};
 }
 
-static double scaled_by_debye(Dual order, Dual x, int part) {
-    double nu = order[VALUE], size = x[VALUE];
+SPECIALISED double scaled_by_debye(double nu, double size, int part) {
     double length = nu + size < 1e150 ? sqrt(nu * nu + size * size) : hypot(nu, size), inverse = 1 / length;
-    Dual r = {length, (nu * order[SLOPE] + size * x[SLOPE]) * inverse};
-    Dual inverse_r = chain(r, inverse, -inverse * inverse), t = times(order, inverse_r);
-    Dual rest = debye_rest(times(t, t), inverse_r), excess = times(order, over(order, r + x));  // r - x
+    Dual order = {nu, part == 1}, x = {size, part == 2}, r = {length, (part == 1 ? nu : size) * inverse};
+    Dual inverse_r = {inverse, -inverse * inverse * r[SLOPE]}, t = times(order, inverse_r);
+    Dual rest = length > 900   ? debye_rest(times(t, t), inverse_r, 4)
+                : length > 100 ? debye_rest(times(t, t), inverse_r, 7)
+                               : debye_rest(times(t, t), inverse_r, DEBYE_TERMS);
+    Dual excess = times(order, over(order, r + x));  // r - x
     if (!part)
         return excess[VALUE] - nu * log(nu + length) + log((1 + rest[VALUE]) * sqrt(inverse / (2 * M_PI)));
     double slope = excess[SLOPE] - nu * (order + r)[SLOPE] / (nu + length) - r[SLOPE] * inverse / 2 +
@@ -63,9 +68,11 @@ static double scaled_by_debye(Dual order, Dual x, int part) {
     return part == 1 ? slope - log(nu + length) : slope;
 }
 
-static double scaled_by_series(double order, double x, int part) {
-    double quarter = x * x / 4, term = 1, sum = 1, moment = 0, harmonic = 0;
-    for (int k = 1; k < MOST_TERMS && term > 1e-17 * sum; k++) {
+// The slope in x is the ratio of the series of the next order to this one.
+SPECIALISED double scaled_by_series(double order, double x, int part) {
+    double quarter = x * x / 4, term = 1, sum = 1, moment = 0, harmonic = 0, k = 0;
+    for (int i = 0; i < MOST_TERMS && term > 1e-17 * sum; i++) {
+        k += 1;
         double inverse = 1 / (k * (order + k));
         harmonic += k * inverse;
         if (part == 2) moment += term * (k * inverse);
@@ -78,11 +85,23 @@ static double scaled_by_series(double order, double x, int part) {
     return log(sum) - x - order * M_LN2 - hn_lgamma(order + 1);
 }
 
+// Order 1/2, which serves the ordinary sphere, is a sinh.
+SPECIALISED double scaled_by_sinh(double x, int part) {
+    double small = x < 20 ? exp(-2 * x) : 0;
+    return part ? 2 * small / (1 - small) - 1 / x : log((1 - small) / x) - LOG_TWO_PI / 2;
+}
+
+SPECIALISED double scaled_by_best_method(double order, double x, int part) {
+    if (order == 0.5 && x > 1 && part != 1) return scaled_by_sinh(x, part);
+    return order * order + x * x < FAR * FAR ? scaled_by_series(order, x, part)
+                                             : scaled_by_debye(order, x, part);
+}
+
 // log(I(order, x) exp(-x) / x^order), which is finite at x = 0, or a partial derivative.
 static double log_scaled_bessel(double order, double x, int part) {
     if (!(order > -1 && order < INFINITY && x >= 0 && x < INFINITY)) return NAN;
-    if (order * order + x * x < FAR * FAR) return scaled_by_series(order, x, part);
-    return scaled_by_debye((Dual){order, part == 1}, (Dual){x, part == 2}, part);
+    if (part == 0) return scaled_by_best_method(order, x, 0);
+    return part == 1 ? scaled_by_best_method(order, x, 1) : scaled_by_best_method(order, x, 2);
 }
 
 double hn_log_bessel_i(const double *x, int part) {
