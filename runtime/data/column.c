@@ -62,7 +62,7 @@ static Cell with_decimal_point(Cell cell, NameBuffer *buffer) {
     double value;
     char mark;
     if (cell.length >= NAME_ROOM || !hn_read_decimal(cell, &value, &mark) || mark != ',') return cell;
-    if (hn_may_be_grouped(cell)) return cell;
+
     for (size_t i = 0; i < cell.length; i++)
         buffer->text[i] = (char)(cell.text[i] == ',' ? '.' : cell.text[i]);
     return (Cell){buffer->text, cell.length};
@@ -75,9 +75,9 @@ static const char *add_label(Context *c, Column *column, Cell cell) {
     cell = hn_compose(cell, &composed);
     if (!cell.text || memchr(cell.text, '\0', cell.length))
         return refuse(column, "is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")");
-    if (!column->levels)
-        return append(c, column, (double)(intern(c, column, with_decimal_point(cell, &pointed)) - 1));
-    size_t level = hn_level_of(column->levels, &column->label_codes, with_decimal_point(cell, &pointed));
+    if (column->origin->has_free_commas) cell = with_decimal_point(cell, &pointed);
+    if (!column->levels) return append(c, column, (double)(intern(c, column, cell) - 1));
+    size_t level = hn_level_of(column->levels, &column->label_codes, cell);
     return level ? append(c, column, (double)level) : refuse(column, hn_not_a_level(c, column->levels));
 }
 
@@ -122,7 +122,8 @@ static const char *join_sizes(Context *c, const size_t *sizes, size_t count, con
 }
 
 const char *hn_describe_shape(Context *c, const size_t *shape, size_t rank) {
-    return rank ? hn_format(c, "%s values", join_sizes(c, shape, rank, " by ")) : "one value";
+    if (rank == 0 || (rank == 1 && shape[0] == 1)) return "1 value";
+    return hn_format(c, "%s values", join_sizes(c, shape, rank, " by "));
 }
 
 static const char *indexed(Context *c, const char *name, const size_t *indices, size_t count) {

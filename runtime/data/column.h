@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct Origin {
     const char *name;
-    bool is_csv;
-    bool is_stream;  // rows are cleared as they come, so nothing is kept about them
+    bool is_csv, has_free_commas;  // the second, if commas do not separate its cells
+    bool is_stream;                // rows are cleared as they come, so nothing is kept about them
     LIST(LineRun) runs;
 } Origin;
 
@@ -101,7 +101,7 @@ void hn_index_levels(Context *c, const Levels *levels, Table *codes);
 // "is not one of the levels low, mid, high"
 const char *hn_not_a_level(Context *c, const Levels *levels);
 
-// "one value", "3 values" or "2 by 3 values"
+// "1 value", "3 values" or "2 by 3 values"
 const char *hn_describe_shape(Context *c, const size_t *shape, size_t rank);
 // Where the value written in place `written`, last index fastest, is stored, first index fastest.
 size_t hn_stored_index(const size_t *shape, size_t rank, size_t count, size_t written);

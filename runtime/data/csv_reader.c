@@ -87,7 +87,9 @@ static bool is_labelled_total(const Cell *cells, size_t count) {
         if (cells[i].length < 3 || cells[i].length > 16 || cells[i].text[0] < 'A') continue;
         NameBuffer buffer;
         const char *folded = hn_fold(cells[i], &buffer).text;
-        if (strstr(folded, "total") || strncmp(folded, "sum", 3) == 0) return true;
+        if (strstr(folded, "total") || strncmp(folded, "sum", 3) == 0 || strcmp(folded, "mean") == 0 ||
+            strcmp(folded, "average") == 0)
+            return true;
     }
     return false;
 }
@@ -130,6 +132,7 @@ static void read_row(Context *c, void *argument) {
 void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t start) {
     reader->origin->is_csv = true;
     reader->layout = hn_find_layout(c, reader->wants, file, start, &reader->splitter);
+    reader->origin->has_free_commas = reader->layout.separator != ',';
     if (!reader->layout.line)
         hn_fail_in(c, file->name, 0, "this file is empty; it needs at least a header row");
     hn_splitter_start(c, &reader->splitter, reader->layout.separator, read_row, reader);
@@ -164,12 +167,21 @@ void hn_csv_check_marks(Context *c, const CsvReader *reader) {
                    mark, other->name, other->value, comma_is_usual ? "comma" : "point");
 }
 
+// As a spreadsheet would round it.
+static bool is_near(double shown, double exact) { return fabs(shown - exact) < 1e-3 * fabs(exact); }
+
 static bool ends_with_its_sum(const Column *column) {
     if (column->fault || column->request->as == READ_LABELS || column->at[0] < 3) return false;
     size_t width = column->count / column->at[0], last = column->count - width;
-    double sum = 0;
-    for (size_t i = 0; i < last; i += width) sum += isnan(column->values[i]) ? 0 : column->values[i];
-    return sum != 0 && fabs(column->values[last] - sum) <= 1e-3 * fabs(sum);
+    double sum = 0, count = 0, stated = column->values[last];
+    bool varies = false;  // a constant column always ends with its mean
+    for (size_t i = 0; i < last; i += width) {
+        if (isnan(column->values[i])) continue;
+        sum += column->values[i];
+        count++;
+        varies |= column->values[i] != stated;
+    }
+    return varies && (is_near(stated, sum) || is_near(stated, sum / count));
 }
 
 void hn_csv_finish(Context *c, const CsvReader *reader) {
@@ -177,7 +189,7 @@ void hn_csv_finish(Context *c, const CsvReader *reader) {
     for (size_t i = 0; i < reader->feeds.count && reader->ends_with_total; i++)
         if (ends_with_its_sum(reader->feeds.items[i].column))
             hn_fail_in(c, reader->origin->name, reader->row_line,
-                       "this row is labelled as a total, and its %s is the sum of the rows above; delete it, "
-                       "or label it otherwise if it is data",
+                       "this row looks like a summary: its %s is the total or the mean of the rows above; "
+                       "delete it, or label it otherwise if it is data",
                        reader->feeds.items[i].column->request->name);
 }

@@ -36,7 +36,7 @@ static void reserve(Context *c, JsonParser *parser) {
 
 void hn_json_start(Context *c, JsonParser *parser, const char *file, const yajl_callbacks *callbacks,
                    void *user) {
-    *parser = (JsonParser){.file = file};
+    *parser = (JsonParser){.file = file, .last_fed = ' '};
     reserve(c, parser);
     yajl_alloc_funcs memory = {take, retake, give_back, parser};
     parser->handle = yajl_alloc(callbacks, &memory, user);
@@ -79,6 +79,7 @@ static void feed(Context *c, JsonParser *parser, Cell piece) {
     parser->progressed = false;
     check(c, parser, yajl_parse(parser->handle, (const unsigned char *)piece.text, piece.length));
     if (parser->progressed || (!parser->in_string && !hn_trim(piece).length)) parser->pending = piece.length;
+    parser->last_fed = piece.text[piece.length - 1];
     parser->lines_before += hn_count_lines(piece);
     parser->piece = (Cell){0};
 }
@@ -89,7 +90,8 @@ static void end_word(Context *c, JsonParser *parser) {
     parser->word_length = 0;
     parser->saw_bare_word |= word.length > 0;
     if (hn_cell_is(word, "NaN")) word = hn_cell("null");
-    if (hn_cell_is(word, "Inf") || hn_cell_is(word, "Infinity")) word = hn_cell("1e999 ");
+    bool is_infinity = hn_cell_is(word, "Inf") || hn_cell_is(word, "Infinity");
+    if (is_infinity && !strchr("0123456789.", parser->last_fed)) word = hn_cell("1e999 ");
     feed(c, parser, word);
 }
 

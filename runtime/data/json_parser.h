@@ -19,7 +19,7 @@ typedef struct {
     Cell piece;      // that yajl is working on
     size_t lines_before;
     bool in_string, after_backslash, saw_bare_word;
-    char word[16];
+    char last_fed, word[16];
     size_t word_length;
 } JsonParser;
 

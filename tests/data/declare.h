@@ -64,4 +64,14 @@ static inline bool try_reading(Trial *trial, const char *declarations, const hun
     return hn_protect(&trial->context, read_declared, trial);
 }
 
+// Formatted from the values, even where the file's own text was kept. Release with free().
+static inline char *values_as_json(Trial *trial) {
+    Input inputs[MOST_REQUESTS];
+    for (size_t i = 0; i < trial->count; i++) {
+        inputs[i] = trial->inputs[i];
+        inputs[i].json_length = 0;
+    }
+    return hn_inputs_json(inputs, trial->count, &trial->error);
+}
+
 #endif

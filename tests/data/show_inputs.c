@@ -14,7 +14,7 @@ static bool show(Trial *trial, const char *declarations, const hunch_data *data,
     double middle = cpu_seconds();
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    char *json = hn_inputs_json(trial->inputs, trial->count, &trial->error);
+    char *json = timed ? hn_inputs_json(trial->inputs, trial->count, &trial->error) : values_as_json(trial);
     if (!json) return false;
     if (timed)
         printf("{\"read_seconds\": %g, \"peak_bytes\": %ld, \"write_seconds\": %g}\n", middle - start,
