@@ -8,11 +8,14 @@
 #include "math/linalg.h"
 
 enum { MOST_LOW_RANK = 128, ALWAYS_AFFORDABLE_RANK = 32, MOST_BASIS_NUMBERS = 1 << 20, POWER_STEPS = 2 };
-static const double widest = 1e10, ridge = 1e-10;
+static const double widest = 1e10, ridge = 1e-10, least_widest = 1.3, most_growth = 1e4;
+// A direction costs its two passes, which run faster than a typical gradient, and brings a little noise.
+static const double cost_of_pass = 0.35, cost_of_noise = 0.002;
 
 struct Estimator {
     const Target *target;
     MetricKind kind;
+    double bulk;  // the last window's typical variance after scaling by the plain diagonal
     double *position_means, *gradient_means;  // for each member
     double *position_squares, *gradient_squares;
     double *residuals, *subspace, *scaled_subspace;
@@ -39,7 +42,7 @@ static double *new_matrix(Run *run, size_t rows, size_t columns) {
 Estimator *hn_estimator_new(Run *run, MetricKind kind, const Window *window, const Metric *metric) {
     size_t padded = metric->padded, rank = metric->most_rank, draws = window->capacity * window->members;
     Estimator *e = hn_run_alloc(run, 1, sizeof *e);
-    *e = (Estimator){.target = run->target, .kind = kind};
+    *e = (Estimator){.target = run->target, .kind = kind, .bulk = 1};
     e->position_means = new_matrix(run, padded, window->members);
     e->gradient_means = new_matrix(run, padded, window->members);
     e->position_squares = new_matrix(run, padded, 1);
@@ -86,11 +89,10 @@ static void estimate_diagonal(Estimator *e, const Window *window, Metric *metric
     if (window->gradients) sum_squares(window, window->gradients, e->gradient_means, e->gradient_squares);
     for (size_t i = 0; i < window->dimension; i++) {
         double variance = e->position_squares[i] / degrees_of_freedom(window);
-        // Where the density is log-linear the gradient never varies, and the ratio has no limit.
+        // Where the density is log-linear the gradient hardly varies, so growth has a limit.
         if (window->gradients)
-            variance =
-                fmin(sqrt(e->position_squares[i] / e->gradient_squares[i]),
-                     100 * fmax(variance, metric->weights[i]) * (e->gradient_squares[i] > 0 ? 1e6 : 1));
+            variance = fmin(sqrt(e->position_squares[i] / e->gradient_squares[i]),
+                            most_growth * fmax(variance, metric->weights[i]));
         if (e->position_squares[i] > 0 && variance > 1e-100 && variance < 1e100)
             metric->scale[i] = sqrt(variance);
     }
@@ -174,12 +176,6 @@ static bool geometric_mean(Estimator *e, size_t size, double *X, double *G) {
     return true;
 }
 
-static bool is_worth_keeping(const Estimator *e, const Window *window, double variance) {
-    if (e->kind == METRIC_DENSE) return true;
-    double limit = window->dimension <= ALWAYS_AFFORDABLE_RANK ? 1.3 : 2;
-    return variance > limit || variance < 1 / limit;
-}
-
 static void add_direction(const Estimator *e, Metric *metric, size_t size, const double *vector,
                           double variance) {
     double *column = metric->basis + metric->rank * metric->padded;
@@ -188,17 +184,45 @@ static void add_direction(const Estimator *e, Metric *metric, size_t size, const
     else
         hn_gemm(NULL, false, false, metric->padded, 1, size, e->subspace, vector, column);
     for (size_t i = 0; i < metric->dimension; i++) column[i] *= metric->scale[i];
-    metric->variances[metric->rank++] = fmin(fmax(variance, 1 / widest), widest);
+    metric->variances[metric->rank++] = variance;
 }
 
-// Takes directions from both ends of the spectrum, the most extreme first, up to a whole vector of them.
-static void keep_directions(const Estimator *e, const Window *window, Metric *metric, size_t size,
-                            const double *vectors) {
-    for (size_t low = 0, high = size; low < high;) {
-        size_t j = e->values[low] * e->values[high - 1] < 1 ? low++ : --high;
-        if (metric->rank % LANES == 0 && !is_worth_keeping(e, window, e->values[j])) break;
-        add_direction(e, metric, size, vectors + j * size, e->values[j]);
+// The variances from `low` up to `high` are left uncorrected, as are those outside the subspace.
+typedef struct {
+    size_t low, high;
+} Range;
+
+// Steps for each independent draw grow as the widest sd times the 4-norm of the inverse sds: Langmore et al.,
+// arXiv 1905.09813. No target is so normal that the widest variance counts as less than `least_widest`.
+static double steps_needed(const Estimator *e, size_t dimension, Range left) {
+    double sum = (double)(dimension - (left.high - left.low));
+    for (size_t j = left.low; j < left.high; j++) sum += 1 / (e->values[j] * e->values[j]);
+    return sqrt(fmax(left.low < left.high ? e->values[left.high - 1] : 1, least_widest) * sqrt(sum));
+}
+
+// The best ranks from the two ends of the spectrum, weighing fewer steps against dearer ones.
+static Range choose_directions(const Estimator *e, size_t dimension, size_t size) {
+    Range best = {0, 0};
+    if (e->kind == METRIC_DENSE) return best;
+    double least = INFINITY;
+    for (size_t rank = 0; rank < size + LANES; rank += LANES) {
+        size_t taken = rank < size ? rank : size;
+        double cost = hn_evaluation_cost(e->target) * (1 + cost_of_noise * (double)rank) +
+                      2 * cost_of_pass * (double)(dimension * rank);
+        for (size_t low = 0; low <= taken; low++) {
+            Range left = {low, low + size - taken};
+            double total = cost * steps_needed(e, dimension, left);
+            if (total < least) best = left;
+            least = fmin(least, total);
+        }
     }
+    return best;
+}
+
+static void keep_directions(const Estimator *e, Metric *metric, size_t size, const double *vectors) {
+    Range left = choose_directions(e, metric->dimension, size);
+    for (size_t j = 0; j < size; j++)
+        if (j < left.low || j >= left.high) add_direction(e, metric, size, vectors + j * size, e->values[j]);
     for (; metric->rank % LANES; metric->rank++) {
         memset(metric->basis + metric->rank * metric->padded, 0, metric->padded * sizeof(double));
         metric->variances[metric->rank] = 1;
@@ -216,17 +240,46 @@ static size_t subspace_size(const Window *window, const Metric *metric) {
     return (size_t)most / LANES * LANES;
 }
 
+static void stretch(Metric *metric, double variance) {
+    for (size_t i = 0; i < metric->dimension; i++) metric->scale[i] *= sqrt(variance);
+    hn_metric_complete(metric);
+}
+
+// The total variance outside the subspace, of items with these sums of squares times `factors`.
+static double variance_outside(const Window *window, const double *squares, const double *factors,
+                               size_t size, const double *covariance) {
+    double sum = 0;
+    for (size_t i = 0; i < window->dimension; i++) sum += squares[i] * factors[i] * factors[i];
+    sum /= degrees_of_freedom(window);
+    for (size_t j = 0; j < size; j++) sum -= covariance[j * size + j];
+    return sum;
+}
+
+void hn_estimator_forget(Estimator *e) { e->bulk = 1; }
+
 void hn_estimate_metric(Estimator *e, const Window *window, Metric *metric) {
     if (e->kind == METRIC_UNIT || window->count < 3) return;
     estimate_diagonal(e, window, metric);
     size_t size = subspace_size(window, metric);
     if (!size) return;
-    if (size < window->dimension) find_subspace(e, window, metric, size);
-    double *X = e->square[0], *G = e->square[1];
+    bool is_partial = size < window->dimension;
+    stretch(metric, e->bulk);
+    if (is_partial) find_subspace(e, window, metric, size);
+    double *X = e->square[0], *G = e->square[1], bulk = 1;
     covariance_within(e, window, size, window->positions, metric->inverse_scale, e->position_parts, X);
     if (window->gradients) {
         covariance_within(e, window, size, window->gradients, metric->scale, e->gradient_parts, G);
+        if (is_partial)
+            bulk = sqrt(variance_outside(window, e->position_squares, metric->inverse_scale, size, X) /
+                        variance_outside(window, e->gradient_squares, metric->scale, size, G));
         if (!geometric_mean(e, size, X, G)) return;
     }
-    if (hn_symmetric_eigen(NULL, size, X, e->values, e->scratch)) keep_directions(e, window, metric, size, X);
+    if (!hn_symmetric_eigen(NULL, size, X, e->values, e->scratch)) return;
+    // One extreme direction skews every coordinate's scale, so the rest are brought back to variance 1.
+    if (!is_partial) bulk = e->values[size / 2];
+    if (!(bulk * e->bulk > 1e-4 && bulk * e->bulk < 1e4)) bulk = 1;
+    e->bulk *= bulk;
+    stretch(metric, bulk);
+    for (size_t j = 0; j < size; j++) e->values[j] = fmin(fmax(e->values[j] / bulk, 1 / widest), widest);
+    keep_directions(e, metric, size, X);
 }

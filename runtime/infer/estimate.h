@@ -22,6 +22,9 @@ size_t hn_most_rank(const Target *target, MetricKind kind, bool has_gradients);
 // Scratch memory for one team.
 Estimator *hn_estimator_new(Run *run, MetricKind kind, const Window *window, const Metric *metric);
 
+// Drops what earlier windows left behind.
+void hn_estimator_forget(Estimator *estimator);
+
 // Keeps the old scale of a coordinate about which the window says nothing.
 void hn_estimate_metric(Estimator *estimator, const Window *window, Metric *metric);
 

@@ -62,7 +62,8 @@ static void open_walker(Run *run, Chain *chain, const Kernel *kernel) {
     walker->spare = hn_run_alloc(run, walker->metric->padded, sizeof(double));
     walker->diagonal = hn_run_alloc(run, walker->metric->padded, sizeof(double));
     chain->position = walker->current->position;
-    if (kernel->uses_gradients) chain->start_gradient = walker->current->gradient;
+    if (kernel->uses_gradients && walker->metric->dimension)
+        chain->start_gradient = walker->current->gradient;
 }
 
 void hn_walkers_open(Run *run, const Kernel *kernel) {
@@ -231,6 +232,7 @@ static void learn(Run *run, size_t first_window, size_t retunings) {
         Team *team = &warmup->teams[i];
         team->window.count = team->carried = team->evaluations = 0;
         team->cost = 0;
+        hn_estimator_forget(team->estimator);
         team->has_settled = false;
         team->has_changed_much = true;
     }

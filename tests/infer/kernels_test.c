@@ -6,7 +6,7 @@ static const double log_gamma_third = -0.4041138063191885;
 
 // A skewed target and long steps, at which any slip in an acceptance rule or a weight shows.
 static void keeps_log_gamma(RunOptions options, double most_error) {
-    Target target = target_of(log_gamma, 2);
+    Target target = target_of(log_gamma, 3);
     Draws draws = must_run(&target, options);
     for (size_t i = 0; i < target.dimension; i++) {
         assert_estimate(moment(&draws, i, 0, 1), log_gamma_mean, most_error);
