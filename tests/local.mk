@@ -1,5 +1,6 @@
 # Every C test is a cmocka program, linked by default with the library's internals.
 LDADD = libcore.la $(CMOCKA_LIBS)
+TIDY_FLAGS =
 EXTRA_DIST += %D%/testing.h %D%/harness.py %D%/tally $(PYTHON_TESTS)
 
 # End-to-end tests are unittest files that drive the command.
@@ -24,3 +25,11 @@ include %D%/core/local.mk
 include %D%/infer/local.mk
 include %D%/report/local.mk
 include %D%/cli/local.mk
+include %D%/fuzz/local.mk
+
+# `make tidy FILES='lang/check.c ...'` runs clang-tidy. TIDY_FLAGS adds what only some files are built with.
+.PHONY: tidy
+tidy: $(BUILT_SOURCES) lang/parser.h stdlib/embedded.inc
+	@for file in $(FILES); do echo "$(top_srcdir)/$$file"; done | xargs -P "$$(nproc)" -I {} \
+	    clang-tidy --quiet {} -- $(DEFS) $(AM_CPPFLAGS) \
+	    $(AM_CFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics

@@ -156,10 +156,8 @@ static void calls_that_only_look_recursive_are_accepted(void **state) {
 }
 
 static void saved_forms_of_a_file_agree(void **state) {
-    static const char *const texts[] = {"a = 1\nb = a\n",
-                                        "\xEF\xBB\xBF"
-                                        "a = 1\r\nb = a\r\n",
-                                        "a = 1 # note\rb = a", "\ta = 1 # caf\xE9\n\n\nb = a  "};
+    static const char *const texts[] = {"a = 1\nb = a\n", "\uFEFFa = 1\r\nb = a\r\n", "a = 1 # note\rb = a",
+                                        "\ta = 1 # caf\xE9\n\n\nb = a  "};
     Parsing *p = *state;
     for (size_t i = 0; i < HN_COUNT(texts); i++) {
         Block body = parse(p, texts[i])->body;

@@ -19,8 +19,7 @@ static void imports_are_relative_to_the_importing_file(void **state) {
     Parsing *p = *state;
     assert_int_equal(mkdir("lib", 0700), 0);
     save("lib/a.hunch", "import \"b.hunch\"\nfn a(x) = b(x)\nfn mine(x) = 1\n");
-    save("lib/b.hunch", "\xEF\xBB\xBF"
-                        "fn b(x) = x\r\ndist d() { logpdf(x) = 0 }\r\n");
+    save("lib/b.hunch", "\uFEFFfn b(x) = x\r\ndist d() { logpdf(x) = 0 }\r\n");
     const Module *m = parse(p, "import \"lib/a.hunch\"\nimport \"./lib/b.hunch\"\nfn mine(x) = 2");
     const Function *a = hn_find_function(m, "a");
     assert_string_equal(a->span.source->name, "lib/a.hunch");
