@@ -3,6 +3,9 @@ ACLOCAL_AMFLAGS = -I build-aux
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/runtime -I$(top_srcdir)/runtime/include \
     -I$(top_builddir)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -fvisibility=hidden -fno-math-errno
+# Position-independent objects serve the static library too, so each file is compiled once.
+AM_LIBTOOLFLAGS = --tag=disable-static
+libhunch_la_LIBTOOLFLAGS =
 
 BUILT_SOURCES =
 CLEANFILES =

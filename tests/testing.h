@@ -16,9 +16,9 @@ static inline bool is_close(double got, double want, double tolerance) {
     return got == want || (isfinite(want) && fabs(got - want) <= tolerance * fmax(1, fabs(want)));
 }
 
-#define assert_close(got, want, tolerance)                                                              \
-    do {                                                                                                \
-        double got_ = (got), want_ = (want);                                                            \
+#define assert_close(got, want, tolerance)                                                             \
+    do {                                                                                               \
+        double got_ = (got), want_ = (want);                                                           \
         if (!is_close(got_, want_, tolerance)) fail_msg("%s is %.17g, want %.17g", #got, got_, want_); \
     } while (0)
 
