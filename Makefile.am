@@ -9,7 +9,7 @@ libhunch_la_LIBTOOLFLAGS =
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE setup $(wildcard $(top_srcdir)/runtime/*/*.h $(top_srcdir)/tests/*/*.h)
 bin_PROGRAMS =
 EXTRA_PROGRAMS =
 check_PROGRAMS =
