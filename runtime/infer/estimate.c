@@ -192,8 +192,8 @@ typedef struct {
     size_t low, high;
 } Range;
 
-// Steps for each independent draw grow as the widest sd times the 4-norm of the inverse sds: Langmore et al.,
-// arXiv 1905.09813. No target is so normal that the widest variance counts as less than `least_widest`.
+// Steps for each independent draw grow as the widest sd times the 4-norm of the inverse sds, as for a normal
+// target. No target is so normal that the widest variance counts as less than `least_widest`.
 static double steps_needed(const Estimator *e, size_t dimension, Range left) {
     double sum = (double)(dimension - (left.high - left.low));
     for (size_t j = left.low; j < left.high; j++) sum += 1 / (e->values[j] * e->values[j]);
