@@ -1,1 +1,2 @@
 libcore_la_SOURCES += %D%/library.c
+libcore_la_SOURCES += %D%/results.c %D%/sample.c

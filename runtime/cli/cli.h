@@ -3,6 +3,7 @@
 #define CLI_H
 
 #include <hunch.h>
+#include <signal.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -28,19 +29,22 @@ typedef struct {
 
 // A parsed command line. A flag that was not given is zero. Strings point into the words parsed.
 typedef struct {
-    const char *operand;
+    const char *operand;  // the first of them
+    Words operands;
     Words data, columns, settings;
     const char *at, *ad, *disabled_passes;
     bool help, json, prior, time, ir;
     Natural seed, warmup;
-    const char *method, *metric, *init, *save, *output;
+    const char *method, *metric, *init, *save, *output, *resume;
     size_t chains, threads, draws, steps;
     double target_accept, step, interval;
     bool force, no_summary;
 } Arguments;
 
 typedef struct {
-    const char *name, *operand, *job;
+    const char *name;
+    const char *operand;  // in [ ] if it may be left out, and with ... if there may be several
+    const char *job;
     const char *flags;  // the rows of the option table that it takes, separated by spaces
     Status (*run)(const Arguments *arguments);
 } Command;
@@ -61,11 +65,30 @@ Status complain_of_unknown(const char *kind, const char *name, const char *const
 Status report_error(const hunch_error *error);
 // Prints and releases text from the library. NULL reports `error` instead.
 Status print_text(char *text, const hunch_error *error);
+// Prints a fit's summary, and then its warnings and verdict.
+Status print_fit(const Arguments *arguments, const hunch_fit *fit);
+// Reports, once, that results could not be written.
+Status flush_results(void);
 
 // inputs.c: each reports its own failure, and the caller frees what it gets.
 Status load_model(const Arguments *arguments, hunch_model **model);
 Status load_values(const char *path, hunch_data **data);
 Status choose_instruction_set(const char **name);
 uint64_t choose_seed(const Arguments *arguments);
+size_t choose_threads(const Arguments *arguments);
+
+enum { STOPPING_SIGNALS = 3 };
+
+typedef struct {
+    struct sigaction earlier[STOPPING_SIGNALS];
+    long long next_bar_ms;
+    bool is_shown;
+} Progress;
+
+// progress.c: from start to stop, Ctrl-C makes show_progress, a callback for the library, return false.
+void start_progress(Progress *progress);
+bool show_progress(void *progress, bool warming_up, double fraction);
+void erase_progress(Progress *progress);
+void stop_progress(Progress *progress);
 
 #endif

@@ -5,15 +5,13 @@
 #include "cli.h"
 
 static const Command *const commands[] = {
-    &logp_command,
-    &explain_command,
-    &eval_command,
+    &sample_command, &summary_command, &logp_command, &explain_command, &eval_command,
 };
 
 static Status print_help(FILE *stream, Status status) {
     fputs("Usage: hunch COMMAND [FLAGS]\n\nFit probabilistic models.\n\nCommands:\n", stream);
     for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(stream, "  %-8s %-6s %s\n", commands[i]->name, commands[i]->operand, commands[i]->job);
+        fprintf(stream, "  %-8s %-8s %s\n", commands[i]->name, commands[i]->operand, commands[i]->job);
     fputs("\n'hunch COMMAND --help' lists a command's flags, and 'hunch --version' names this build.\n\n"
           "Exit status: 0 done, 1 bad model, data or file, 2 bad command line,\n"
           "3 done but not to be trusted, 130 interrupted.\n",

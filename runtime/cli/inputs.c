@@ -1,5 +1,6 @@
 // From the command line and the environment to a compiled model, its data and a seed.
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,19 +23,6 @@ static Status read_stream(FILE *stream, const char *name, char **text, size_t *l
     return complain(STATUS_BAD_INPUT, "cannot read %s: %s", name, strerror(errno));
 }
 
-static Status add_file(hunch_data *data, const char *path) {
-    hunch_error error;
-    if (strcmp(path, "-") != 0)
-        return hunch_data_add_file(data, path, &error) ? STATUS_DONE : report_error(&error);
-    char *text;
-    size_t length;
-    Status status = read_stream(stdin, "stdin", &text, &length);
-    if (status == STATUS_DONE && !hunch_data_add_text(data, "stdin", text, length, &error))
-        status = report_error(&error);
-    free(text);
-    return status;
-}
-
 static Status add_pairs(hunch_data *data, const Words *pairs,
                         bool (*add)(hunch_data *, const char *, const char *, hunch_error *)) {
     for (size_t i = 0; i < pairs->count; i++) {
@@ -54,7 +42,7 @@ static Status load_data(const Arguments *arguments, hunch_data **data) {
     *data = hunch_data_new(&error);
     Status status = *data ? STATUS_DONE : report_error(&error);
     for (size_t i = 0; i < arguments->data.count && status == STATUS_DONE; i++)
-        status = add_file(*data, arguments->data.items[i]);
+        if (!hunch_data_add_file(*data, arguments->data.items[i], &error)) status = report_error(&error);
     if (status == STATUS_DONE) status = add_pairs(*data, &arguments->columns, hunch_data_bind_columns);
     if (status == STATUS_DONE) status = add_pairs(*data, &arguments->settings, hunch_data_set);
     return status;
@@ -113,4 +101,10 @@ uint64_t choose_seed(const Arguments *arguments) {
     uint64_t bits;
     if (getrandom(&bits, sizeof bits, 0) != sizeof bits) bits = (uint64_t)time(NULL);
     return bits % 1000000000;
+}
+
+size_t choose_threads(const Arguments *arguments) {
+    if (arguments->threads) return arguments->threads;
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }

@@ -36,6 +36,7 @@ static const Option options[] = {
     {"--steps", "N", POSITIVE_COUNT, FIELD(steps), "Leapfrog steps in a move of hmc."},
     {"--output", "DIR", TEXT, FIELD(output), "Save the fit in this folder."},
     {"--force", "", SWITCH, FIELD(force), "Replace an earlier fit in that folder."},
+    {"--resume", "DIR", TEXT, FIELD(resume), "Go on with the unfinished run in this folder."},
     {"--save", "a,b", TEXT, FIELD(save), "Keep only these variables."},
     {"--interval", "P", PROBABILITY, FIELD(interval), "The probability of the table's interval (0.9)."},
     {"--no-summary", "", SWITCH, FIELD(no_summary), "No table and no diagnostics."},
@@ -178,18 +179,20 @@ Status parse_arguments(const Command *command, size_t count, char *const *words,
         } else if (!flags_ended && strncmp(*at, "--", 2) == 0) {
             Status status = parse_flag(command, &at, words + count, arguments);
             if (status != STATUS_DONE) return status;
-        } else if (arguments->operand) {
+        } else if (arguments->operand && !strstr(command->operand, "...")) {
             return complain(STATUS_BAD_USAGE, "'hunch %s' takes one %s, but got '%s' and '%s'; see --help",
                             command->name, command->operand, arguments->operand, *at);
         } else {
-            arguments->operand = *at;
+            if (append(&arguments->operands, *at) != STATUS_DONE) return STATUS_BAD_INPUT;
+            arguments->operand = arguments->operands.items[0];
         }
     }
-    if (arguments->operand || arguments->help) return STATUS_DONE;
+    if (arguments->operand || arguments->help || *command->operand == '[') return STATUS_DONE;
     return complain(STATUS_BAD_USAGE, "'hunch %s' needs %s; see --help", command->name, command->operand);
 }
 
 void free_arguments(Arguments *arguments) {
+    free(arguments->operands.items);
     for (const Option *option = options; option < options + COUNT(options); option++)
         if (option->kind == TEXTS || option->kind == PAIRS)
             free(((Words *)((char *)arguments + option->offset))->items);

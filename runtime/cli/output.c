@@ -1,6 +1,8 @@
 // Results to stdout, and errors to stderr with their exit status.
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli.h"
 
@@ -30,4 +32,20 @@ Status print_text(char *text, const hunch_error *error) {
     fputs(text, stdout);
     hunch_free(text);
     return STATUS_DONE;
+}
+
+Status flush_results(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return STATUS_DONE;
+    clearerr(stdout);
+    return complain(STATUS_BAD_INPUT, "cannot write the results: %s", strerror(errno));
+}
+
+Status print_fit(const Arguments *arguments, const hunch_fit *fit) {
+    hunch_error error;
+    Status status = print_text(hunch_fit_text(fit, arguments->json, &error), &error);
+    if (status == STATUS_DONE) status = flush_results();
+    const char *warning, *problem = hunch_fit_about(fit)->problem;
+    for (size_t i = 0; (warning = hunch_fit_warning(fit, i)); i++) fprintf(stderr, "%s\n", warning);
+    if (problem) fprintf(stderr, "Do not trust this fit. %s\n", problem);
+    return status == STATUS_DONE && problem ? STATUS_UNTRUSTED : status;
 }

@@ -3,7 +3,7 @@
 
 #include "infer/chains.h"
 
-enum { MOST_CHAINS = 4096, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
 static const double most_iterations = 1e12, cost_between_progress = 2e7;
 
 void *hn_run_alloc(Run *run, size_t count, size_t size) {

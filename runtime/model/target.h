@@ -68,5 +68,8 @@ void hn_target_free(const Target *target);
 const ModelFile *hn_model_files(const hunch_model *model, size_t *count);
 char *hn_model_data_json(const hunch_model *model, hunch_error *error);
 const hunch_model_options *hn_model_options(const hunch_model *model);
+// The inverse of those three. Imports are found among `files`, and not on disk.
+hunch_model *hn_model_restore(const ModelFile *files, size_t count, const char *data_json,
+                              const hunch_model_options *options, hunch_error *error);
 
 #endif

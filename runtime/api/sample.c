@@ -1,0 +1,71 @@
+// Sampling a compiled model, and saving and restoring the model with its fit.
+#include <stdlib.h>
+
+#include "report/recorder.h"
+#include "report/sampling.h"
+
+// Release the recipe's data with free().
+static bool make_recipe(const hunch_model *model, bool with_data, Recipe *recipe, hunch_error *error) {
+    *recipe = (Recipe){.options = *hn_model_options(model)};
+    recipe->files = hn_model_files(model, &recipe->file_count);
+    return !with_data || (recipe->data_json = hn_model_data_json(model, error));
+}
+
+typedef struct {
+    const hunch_model *model;
+    const Target *target;
+} Maker;
+
+static const Target *make_target(void *argument, const char *method, hunch_error *error) {
+    Maker *maker = argument;
+    return maker->target = hn_target_new(maker->model, method, error);
+}
+
+hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options, hunch_error *error) {
+    const hunch_sample_options defaults = {0};
+    if (!options) options = &defaults;
+    Recipe recipe;
+    if (!make_recipe(model, options->output, &recipe, error)) return NULL;
+    Maker maker = {.model = model};
+    hunch_fit *fit = hn_sample_target(make_target, &maker, &recipe, options, error);
+    if (maker.target) hn_target_free(maker.target);
+    free((char *)recipe.data_json);
+    return fit;
+}
+
+bool hunch_fit_save(const hunch_fit *fit, const hunch_model *model, const char *folder, bool force,
+                    hunch_error *error) {
+    Recipe recipe = {0};
+    bool done = (!model || make_recipe(model, true, &recipe, error)) &&
+                hn_fit_save(fit, &recipe, folder, force, error);
+    free((char *)recipe.data_json);
+    return done;
+}
+
+typedef struct {
+    Folder folder;
+    Recipe recipe;
+} SavedModel;
+
+static void read_model(Context *c, void *argument) {
+    SavedModel *saved = argument;
+    Manifest manifest = hn_read_manifest(c, &saved->folder, NULL);
+    saved->recipe = hn_read_recipe(c, &saved->folder, &manifest);
+}
+
+hunch_model *hunch_model_load(const char *folder, hunch_error *error) {
+    Arena arena = {0};
+    SavedModel saved = {0};
+    Recipe *recipe = &saved.recipe;
+    hunch_model *model = NULL;
+    if (hn_folder_open(&saved.folder, folder, error) &&
+        hn_protect(&(Context){.arena = &arena, .error = error}, read_model, &saved)) {
+        // NULL, and so the best that there is, where this CPU lacks the one that was used.
+        recipe->options.instruction_set = hunch_instruction_set(recipe->options.instruction_set);
+        model =
+            hn_model_restore(recipe->files, recipe->file_count, recipe->data_json, &recipe->options, error);
+    }
+    hn_folder_close(&saved.folder);
+    hn_arena_free(&arena);
+    return model;
+}

@@ -1,0 +1,66 @@
+// While a run lasts: signals ask it to stop, and a terminal shows how far it is.
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+// A short run shows no bar. Tools such as timeout(1) send one signal twice, which is no impatience.
+enum { MS_BEFORE_BAR = 200, MS_BETWEEN_BARS = 100, MS_BEFORE_IMPATIENCE = 1000, BAR_WIDTH = 30 };
+
+static const int stopping_signals[STOPPING_SIGNALS] = {SIGINT, SIGTERM, SIGHUP};
+static atomic_llong first_signal_ms;
+
+static long long now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1 + 1000LL * now.tv_sec + now.tv_nsec / 1000000;
+}
+
+static void on_signal(int number) {
+    if (!first_signal_ms) first_signal_ms = now_ms();
+    if (number != SIGINT || now_ms() - first_signal_ms < MS_BEFORE_IMPATIENCE) return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void start_progress(Progress *progress) {
+    *progress = (Progress){.next_bar_ms = now_ms() + MS_BEFORE_BAR};
+    first_signal_ms = 0;
+    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < STOPPING_SIGNALS; i++) {
+        sigaction(stopping_signals[i], &action, &progress->earlier[i]);
+        bool under_nohup = stopping_signals[i] == SIGHUP && progress->earlier[i].sa_handler == SIG_IGN;
+        if (under_nohup) sigaction(SIGHUP, &progress->earlier[i], NULL);
+    }
+}
+
+static bool can_redraw(void) {
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool show_progress(void *user, bool warming_up, double fraction) {
+    Progress *progress = user;
+    if (first_signal_ms) return false;
+    if (now_ms() < progress->next_bar_ms) return true;
+    progress->next_bar_ms = now_ms() + MS_BETWEEN_BARS;
+    if (!can_redraw()) return true;
+    char bar[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++) bar[i] = i + 0.5 < fraction * BAR_WIDTH ? '#' : '-';
+    fprintf(stderr, "\r%-8s [%s] %3.0f%%\033[K", warming_up ? "warm-up" : "sampling", bar, 100 * fraction);
+    progress->is_shown = true;
+    return true;
+}
+
+void erase_progress(Progress *progress) {
+    if (progress->is_shown) fputs("\r\033[K", stderr);
+    progress->is_shown = false;
+}
+
+void stop_progress(Progress *progress) {
+    for (size_t i = 0; i < STOPPING_SIGNALS; i++) sigaction(stopping_signals[i], &progress->earlier[i], NULL);
+}

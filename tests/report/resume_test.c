@@ -1,0 +1,165 @@
+// However a run is stopped, what it wrote can be read, and it goes on to the draws of an unbroken run.
+#include "toy.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { COST = 3000000 };
+
+static hunch_error error;
+
+// The first has a fixed length. The second chooses its own, from variables that it does not save.
+static const hunch_sample_options runs[] = {
+    {.seed = 5, .draws = 900, .threads = 2},
+    {.seed = 6, .method = "hmc", .steps = 1, .chains = 1, .save = "y,level"},
+};
+
+static hunch_fit *must(hunch_fit *fit) {
+    if (!fit) fail_msg("%s", error.message);
+    return fit;
+}
+
+static hunch_fit *load(const char *path) { return hunch_fit_load(&path, 1, &error); }
+
+static hunch_fit *resume(hunch_sample_options options) {
+    options.output = "fit";
+    options.resume = true;
+    return sample_toy(options, COST, &error);
+}
+
+static void assert_resumes_to(const hunch_fit *unbroken) {
+    hunch_fit *resumed = must(resume((hunch_sample_options){0})), *loaded = must(load("fit"));
+    assert_same_draws(resumed, unbroken);
+    assert_same_draws(loaded, unbroken);
+    assert_int_equal(loaded->info.gradients, unbroken->info.gradients);
+    assert_false(loaded->info.interrupted);
+    assert_int_not_equal(access("fit/" CHECKPOINT_FILE, F_OK), 0);
+    hunch_fit_free(resumed);
+    hunch_fit_free(loaded);
+}
+
+static bool count_down(void *left, bool warming_up, double fraction) {
+    (void)warming_up, (void)fraction;
+    return --*(_Atomic long *)left > 0;
+}
+
+static hunch_sample_options into_folder(hunch_sample_options options) {
+    options.output = "fit";
+    options.force = true;
+    return options;
+}
+
+static void an_interrupted_run_goes_on(void **state) {
+    (void)state;
+    for (size_t r = 0; r < HN_COUNT(runs); r++) {
+        _Atomic long left = 1L << 40;
+        hunch_sample_options options = into_folder(runs[r]);
+        options.user = &left;
+        options.on_progress = count_down;
+        hunch_fit *unbroken = must(sample_toy(options, COST, &error));
+        long calls = (1L << 40) - left, with_draws = 0;
+        for (long stop = calls - 1; stop > 0; stop = stop * 2 / 3) {
+            left = stop;
+            hunch_fit *part = must(sample_toy(options, COST, &error)), *loaded = load("fit");
+            if (part->info.draws && part->info.interrupted) {
+                assert_same_draws(must(loaded), part);
+                with_draws++;
+            }
+            hunch_fit_free(part);
+            hunch_fit_free(loaded);
+            assert_resumes_to(unbroken);
+        }
+        assert_true(with_draws > 0);
+        hunch_fit_free(unbroken);
+    }
+}
+
+static bool die_in_time(void *left, const hunch_fit *fit, size_t chain, size_t draw, const double *row) {
+    (void)fit, (void)chain, (void)draw, (void)row;
+    if (--*(_Atomic long *)left == 0) raise(SIGKILL);
+    return true;
+}
+
+static void run_until_killed(hunch_sample_options options, long draws) {
+    pid_t child = fork();
+    if (child == 0) {
+        _Atomic long left = draws;
+        options.user = &left;
+        options.on_draw = die_in_time;
+        sample_toy(options, COST, &error);
+        _exit(0);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status));
+}
+
+static void a_killed_run_goes_on(void **state) {
+    (void)state;
+    for (size_t r = 0; r < HN_COUNT(runs); r++) {
+        hunch_fit *unbroken = must(sample_toy(runs[r], COST, &error));
+        long total = (long)(unbroken->info.chains * unbroken->info.draws), checkpoints = 0;
+        for (long moment = total - 1; moment > 0; moment = moment * 2 / 5) {
+            run_until_killed(into_folder(runs[r]), moment);
+            checkpoints += access("fit/" CHECKPOINT_FILE, F_OK) == 0;
+            run_until_killed((hunch_sample_options){.output = "fit", .resume = true}, 1);
+            assert_resumes_to(unbroken);
+        }
+        assert_true(checkpoints > 0);
+        hunch_fit_free(unbroken);
+    }
+}
+
+static void a_full_disk_is_reported_and_loses_nothing(void **state) {
+    (void)state;
+    hunch_fit *unbroken = must(sample_toy(runs[0], COST, &error));
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    for (rlim_t room = 180000; room > 20000; room /= 2) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, usual.rlim_max});
+        hunch_fit *fit = sample_toy(into_folder(runs[0]), COST, &error);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        assert_null(fit);
+        assert_holds(error.message, "cannot write fit/chain-");
+
+        hunch_fit *part = must(load("fit"));
+        assert_true(part->info.interrupted && part->info.draws > room / 400);
+        size_t last = part->info.draws - 1;
+        assert_memory_equal(hn_fit_row(part, 0, last), hn_fit_row(unbroken, 0, last),
+                            TOY_COLUMNS * sizeof(double));
+        hunch_fit_free(part);
+        assert_resumes_to(unbroken);
+    }
+    hunch_fit_free(unbroken);
+}
+
+static void what_cannot_be_resumed_is_refused(void **state) {
+    (void)state;
+    run_until_killed(into_folder(runs[0]), 3500);
+    assert_null(resume((hunch_sample_options){.seed = 4}));
+    assert_holds(error.message, "another value for 'seed'");
+    assert_int_equal(truncate("fit/chain-2.csv", 3000), 0);
+    assert_null(resume(runs[0]));
+    assert_holds(error.message, "fit/chain-2.csv");
+    assert_int_equal(truncate("fit/" CHECKPOINT_FILE, 100), 0);
+    assert_null(resume(runs[0]));
+    assert_holds(error.message, "checkpoint is damaged");
+    assert_int_equal(truncate("fit/" DATA_FILE, 1), 0);
+    assert_null(resume(runs[0]));
+    assert_holds(error.message, "other data");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        test_in_folder(an_interrupted_run_goes_on),
+        test_in_folder(a_killed_run_goes_on),
+        test_in_folder(a_full_disk_is_reported_and_loses_nothing),
+        test_in_folder(what_cannot_be_resumed_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

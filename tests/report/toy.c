@@ -1,0 +1,112 @@
+// The toy target, and what the tests of fits share.
+#include "toy.h"
+
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "math/rng.h"
+
+enum { DIMENSION = 5 };
+
+static const SavedVariable variables[] = {
+    {.name = "level", .count = 1},
+    {.name = "effect",
+     .rank = 1,
+     .shape = {3},
+     .labels = {(const char *[]){"Zürich", "a \"b\"", "c\nd"}},
+     .first_column = 1,
+     .count = 3},
+    {.name = "angle", .kind = SAVED_ANGLE, .first_column = 4, .count = 1},
+    {.name = "heading", .kind = SAVED_UNIT_VECTOR, .rank = 1, .shape = {2}, .first_column = 5, .count = 2},
+    {.name = "above", .kind = SAVED_INT, .is_output = true, .first_column = 7, .count = 1},
+    {.name = "y",
+     .is_imputed = true,
+     .rank = 1,
+     .shape = {5},
+     .first_column = 8,
+     .count = 2,
+     .elements = (const size_t[]){1, 4}},
+};
+
+static void *open_toy(const Target *target, hunch_error *error) {
+    (void)error;
+    return (void *)target;
+}
+
+static void close_toy(void *work) { (void)work; }
+
+static double log_density(void *work, const double *position, double *gradient) {
+    (void)work;
+    double sum = 0;
+    for (size_t i = 0; i < DIMENSION; i++) {
+        sum -= position[i] * position[i] / 2;
+        if (gradient) gradient[i] = -position[i];
+    }
+    return sum;
+}
+
+static void propose_start(void *work, Rng *rng, int attempt, double *position) {
+    (void)work, (void)attempt;
+    hn_fill_normal(rng, DIMENSION, position);
+}
+
+static void write_draw(void *work, const double *position, Rng *rng, double *row) {
+    (void)work;
+    row[0] = 1e6 + 0.01 * position[0];
+    for (int i = 1; i <= 3; i++) row[i] = i + position[i];
+    row[4] = remainder(M_PI + 0.2 * position[4], 2 * M_PI);
+    row[5] = sin(0.5 * position[4]);
+    row[6] = cos(0.5 * position[4]);
+    row[7] = row[2] > row[1];
+    hn_fill_normal(rng, 2, row + 8);
+}
+
+static const Target *make_target(void *target, const char *method, hunch_error *error) {
+    (void)method, (void)error;
+    return target;
+}
+
+const Recipe toy_recipe = {
+    .files = &(const ModelFile){"some/toy.hunch", "# by hand\n"}, .file_count = 1, .data_json = "{}\n"};
+
+hunch_fit *sample_toy(hunch_sample_options options, size_t cost, hunch_error *error) {
+    Target target = {.dimension = DIMENSION,
+                     .gradient_cost = cost,
+                     .variables = variables,
+                     .variable_count = HN_COUNT(variables),
+                     .column_count = TOY_COLUMNS - TOY_STATS,
+                     .open = open_toy,
+                     .close = close_toy,
+                     .log_density = log_density,
+                     .propose_start = propose_start,
+                     .write_draw = write_draw};
+    return hn_sample_target(make_target, &target, &toy_recipe, &options, error);
+}
+
+int enter_scratch_folder(void **state) {
+    char *path = *state = strdup("/tmp/hunch-test-XXXXXX");
+    return mkdtemp(path) ? chdir(path) : -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+int leave_scratch_folder(void **state) {
+    int result = chdir("/") | nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    free(*state);
+    return result;
+}
+
+void assert_same_draws(const hunch_fit *a, const hunch_fit *b) {
+    assert_int_equal(a->info.chains, b->info.chains);
+    assert_int_equal(a->info.draws, b->info.draws);
+    assert_int_equal(a->info.columns, b->info.columns);
+    for (size_t chain = 0; chain < a->info.chains; chain++)
+        for (size_t draw = 0; draw < a->info.draws; draw++)
+            assert_memory_equal(hn_fit_row(a, chain, draw), hn_fit_row(b, chain, draw),
+                                a->info.columns * sizeof(double));
+}
