@@ -6,7 +6,7 @@
 enum { NUMBER, STRING, NOTHING, KEY, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST };
 
 static void spoil(Context *c, JsonReader *reader, Column *column, Cell cell, const char *why) {
-    if (!why) return;
+    if (!why || column->fault) return;
     column->from_table = reader->field_depth == 2 || reader->rows;
     hn_column_spoil(c, column, reader->only ? 0 : hn_json_line(&reader->parser), cell, why);
     reader->sole = NULL;

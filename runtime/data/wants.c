@@ -84,7 +84,9 @@ Column *hn_offer(Context *c, Want *want, const Origin *origin, Cell header, bool
 
 // A column headed T may be a temperature, and nothing to do with the size T.
 static bool is_usable(const Column *column) {
-    return !column->request->is_size || !column->from_table || hn_column_is_constant(column);
+    if (!column->request->is_size) return true;
+    if (column->fault) return !column->from_table && !column->deepest;  // one bad value is worth reporting
+    return hn_column_is_constant(column) && (column->count == 1 || (column->from_table && !column->deepest));
 }
 
 static bool same_size(const Column *a, const Column *b) {

@@ -128,6 +128,7 @@ static void the_best_name_wins_and_a_tie_is_refused(void **state) {
           CASE("y:r1", "Y\ntext\n", "y:[1]", .second_file = "{\"y\": [1]}"),
           CASE("N:s", "{\"N\": 2}", "N:2", .second_file = "{\"N\": 2}"),
           CASE("N:s", "{\"N\": 2}", "!both", .second_file = "{\"N\": 3}"), CASE("k:i0?", "{\"K\": 2}", ""),
+          CASE("T:s", "{\"T\": [20, 20]}", ""), CASE("T:s", "{\"T\": 2.5}", "!T = '2.5'|whole"),
           CASE("weight:r1", "id,wieght\n1,2\n", "!weight is not in a|did you mean 'wieght'|--data|--column"),
           CASE("weight:r1", NULL, "!weight|--data"));
 }
