@@ -1,2 +1,3 @@
 # libFuzzer targets, which tests/fuzz/run builds and runs.
 EXTRA_DIST += %D%/run %D%/parser_fuzz.c %D%/parser.dict
+EXTRA_DIST += %D%/data_fuzz.c %D%/data.dict
