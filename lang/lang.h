@@ -5,10 +5,11 @@
 #include "lang/ast.h"
 
 enum {
-    NESTING_LIMIT = 200,     // open brackets, and the depth of statements plus expressions in any one body
-    CALL_DEPTH_LIMIT = 100,  // a model's own functions calling one another
-    IMPORT_LIMIT = 100,      // files
-    SOURCE_MEGABYTES = 4,    // a model and its imports together
+    NESTING_LIMIT = 200,       // open brackets, and the depth of statements plus expressions in any one body
+    CALL_DEPTH_LIMIT = 100,    // a model's own functions calling one another
+    IMPORT_LIMIT = 100,        // files
+    DEFINITION_LIMIT = 10000,  // functions, and distributions, in a file that has imports
+    SOURCE_MEGABYTES = 4,      // a model and its imports together
 };
 
 // The embedded stdlib/*.hunch, as one module. Its tables stay empty: a definition is parsed when hn_find_*

@@ -33,7 +33,7 @@ static void count_bytes(Loader *l, const char *name, size_t length, Span where) 
 }
 
 // A copy that ends with a NUL and has no byte order mark, and in which every line ends with '\n'.
-static const Source *new_source(Context *c, const char *name, const char *text, size_t length) {
+static Source *new_source(Context *c, const char *name, const char *text, size_t length) {
     if (length >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
         hn_fail(c, NOWHERE, "%s is UTF-16 text; save it as UTF-8", name);
     if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0) text += 3, length -= 3;
@@ -49,7 +49,7 @@ static _Noreturn void fail_to_read(Context *c, const char *name, Span where, int
     hn_fail(c, where, "cannot read %s: %s", name, strerror_r(number, buffer, sizeof buffer));
 }
 
-static const Source *read_file(Loader *l, const char *name, Span where) {
+static Source *read_file(Loader *l, const char *name, Span where) {
     struct stat status;
     if (stat(name, &status) != 0) fail_to_read(l->c, name, where, errno);
     if (!S_ISREG(status.st_mode)) hn_fail(l->c, where, "cannot import %s: it is not an ordinary file", name);
@@ -66,7 +66,7 @@ static const Source *read_file(Loader *l, const char *name, Span where) {
     return new_source(l->c, name, text, length);
 }
 
-static const Source *find_source(Loader *l, const char *name, Span where) {
+static Source *find_source(Loader *l, const char *name, Span where) {
     if (l->may_read_files) return read_file(l, name, where);
     for (size_t i = 0; i < l->saved_count; i++) {
         if (strcmp(l->saved[i].name, name) != 0) continue;
@@ -76,14 +76,19 @@ static const Source *find_source(Loader *l, const char *name, Span where) {
     hn_fail(l->c, where, "cannot import %s: this model may not read files", name);
 }
 
-// One file has many names, so files are told apart by their text.
-static bool same_text(const Source *a, const Source *b) {
-    return a == b || (a->length == b->length && memcmp(a->text, b->text, a->length) == 0);
+// One file has many names, so files are told apart by their text, and equal texts share one copy.
+static const Source *share_text(const Loader *l, Source *source) {
+    for (size_t i = 0; i <= l->model->imports.count; i++) {
+        const Source *known = i ? l->model->imports.items[i - 1] : l->model->source;
+        if (known->length == source->length && memcmp(known->text, source->text, source->length) == 0)
+            source->text = known->text;
+    }
+    return source;
 }
 
 static void refuse_cycle(Context *c, const Chain *chain, const Source *source, Span where) {
     const Chain *start = chain;
-    while (start && !same_text(start->source, source)) start = start->importer;
+    while (start && start->source->text != source->text) start = start->importer;
     if (!start) return;
     const char *cycle = source->name;
     for (; chain != start->importer; chain = chain->importer)
@@ -101,7 +106,7 @@ static const Module *import_module(Loader *l, const Chain *chain, Import import)
     if (module) return module;
     if (l->model->imports.count == IMPORT_LIMIT)
         hn_fail(l->c, import.span, "the model imports more than %d files, which is the limit", IMPORT_LIMIT);
-    const Source *source = find_source(l, name, import.span);
+    const Source *source = share_text(l, find_source(l, name, import.span));
     refuse_cycle(l->c, chain, source, import.span);
     PUSH(l->c, l->model->imports, source);
     module = parse_source(l, source, chain);
@@ -123,8 +128,11 @@ static void merge(Context *c, Table *into, const Table *from, Span (*span_of)(co
         if (!entry->key) continue;
         void **slot = hn_table_slot(c, into, entry->key, entry->length);
         if (!*slot) *slot = entry->value;
+        if (into->count > DEFINITION_LIMIT)
+            hn_fail(c, import, "this import takes the file past %d definitions, which is the limit",
+                    DEFINITION_LIMIT);
         Span kept = span_of(*slot), other = span_of(entry->value);
-        if (kept.source != import.source && !same_text(kept.source, other.source))
+        if (kept.source != import.source && kept.source->text != other.source->text)
             hn_fail(c, import, "'%s' is defined at both %s and %s", (const char *)entry->key,
                     hn_place(c, kept), hn_place(c, other));
     }

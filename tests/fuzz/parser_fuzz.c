@@ -9,6 +9,14 @@ typedef struct {
     size_t length;
 } Input;
 
+// Made once, since a sanitizer is slow to hand out the memory that it reserves.
+static const Module *library;
+
+static void open_library(Context *c, void *unused) {
+    (void)unused;
+    library = hn_parse_library(c);
+}
+
 static void check_expr(Context *c, const Module *module, const Expr *expr, int depth) {
     if (!expr) return;
     if (depth > NESTING_LIMIT || expr->span.begin > expr->span.end || expr->span.end > module->source->length)
@@ -32,8 +40,7 @@ static void parse_model(Context *c, void *argument) {
     const Input *input = argument;
     // The text is also the one file that it can import.
     Source other = {"a", input->text + input->length / 2, input->length - input->length / 2, false};
-    const Module *module =
-        hn_parse_saved_model(c, hn_parse_library(c), "m", input->text, input->length, &other, 1);
+    const Module *module = hn_parse_saved_model(c, library, "m", input->text, input->length, &other, 1);
     check_block(c, module, module->body, 1);
 }
 
@@ -47,6 +54,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     Input input = {(const char *)bytes, length};
     Arena arena = {0};
     hunch_error error = {0};
+    static Arena lasting;
+    if (!library && !hn_protect(&(Context){.arena = &lasting, .error = &error}, open_library, NULL)) abort();
     Context c = {.arena = &arena, .error = &error};
     if (!hn_protect(&c, parse_model, &input) && error.status != HUNCH_BAD_INPUT) abort();
     if (!hn_protect(&c, parse_expression, &input) && error.status != HUNCH_BAD_INPUT) abort();

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "tests/lang/parsing.h"
 
 static void save(const char *name, const char *text) {
@@ -49,6 +50,42 @@ static void the_number_of_imports_is_limited(void **state) {
     for (int i = 0; i < IMPORT_LIMIT; i++)
         save(hn_format(&p->context, "%d", i), hn_format(&p->context, "import \"%d\"", i + 1));
     assert_refused(p, "import \"0\"", "more than 100 files");
+
+    Text many = {0};
+    for (int i = 0; i < DEFINITION_LIMIT; i++) hn_text_add(&many, "fn f%d() = 0\n", i);
+    save("many.hunch", many.bytes);
+    free(many.bytes);
+    parse(p, "import \"many.hunch\"");
+    assert_refused(p, "import \"many.hunch\"; fn more() = 0", "past 10000 definitions");
+}
+
+// The linker sends the arena's calls of calloc here.
+static int allocations_left = -1;
+void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
+void *failing_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *failing_calloc(size_t count, size_t size) {
+    if (allocations_left < 0) return real_calloc(count, size);
+    return allocations_left-- ? real_calloc(count, size) : NULL;
+}
+
+static void any_allocation_may_fail(void **state) {
+    Parsing *p = *state;
+    Text text = {0};
+    for (int i = 0; i < 1000; i++) hn_text_add(&text, "fn f%d(x, y) = f%d([x, y][1], 2.5)\n", i, i + 500);
+    save("long.hunch", text.bytes);
+    free(text.bytes);
+    const char *model = "import \"long.hunch\"; x ~ normal(f1(1, 2), 1)";
+    int failures = 0;
+    for (;; failures++) {
+        hn_arena_free(&p->arena);
+        p->library = NULL;
+        allocations_left = failures;
+        if (parses(p, model, strlen(model))) break;
+        assert_int_equal(p->error.status, HUNCH_NO_MEMORY);
+    }
+    assert_int_equal(allocations_left, 0);
+    allocations_left = -1;
+    assert_true(failures > 10);
 }
 
 static void closed_job(Context *c, void *parsing) {
@@ -142,6 +179,7 @@ int main(void) {
         PARSING_TEST(imports_are_relative_to_the_importing_file),
         PARSING_TEST(bad_imports_are_refused),
         PARSING_TEST(the_number_of_imports_is_limited),
+        PARSING_TEST(any_allocation_may_fail),
         PARSING_TEST(a_saved_model_needs_no_files),
         PARSING_TEST(the_library_is_a_valid_module),
         PARSING_TEST(a_model_sees_the_librarys_public_names),
