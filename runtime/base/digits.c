@@ -17,7 +17,7 @@ static const uint64_t powers_of_five[27] = {NINE_FIVES(1ULL), NINE_FIVES(1953125
 static const uint64_t ZEROS = 0x3030303030303030, TEN_TO_8 = 100000000, TEN_TO_16 = 10000000000000000;
 
 // One digit a byte, the leading one lowest. Each step divides all lanes at once, by 100 and then by 10.
-static uint64_t spread_digits(uint64_t below_ten_to_8) {
+static inline uint64_t spread_digits(uint64_t below_ten_to_8) {
     uint64_t fours = below_ten_to_8 / 10000 | (below_ten_to_8 % 10000) << 32;
     uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007F;
     uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;

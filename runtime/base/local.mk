@@ -1,4 +1,4 @@
 libcore_la_SOURCES += %D%/memory.c %D%/memory.h %D%/context.c %D%/context.h %D%/table.c %D%/table.h \
     %D%/text.c %D%/text.h
-libcore_la_SOURCES += %D%/digits.c %D%/digits.h
+libcore_la_SOURCES += %D%/digits.c %D%/digits_batch.c %D%/digits.h
 libcore_la_SOURCES += %D%/crew.c %D%/crew.h

@@ -53,7 +53,7 @@ void hn_chain_abandon(ChainWriter *writer) {
 
 static bool open_file(ChainWriter *writer, int flags, hunch_error *error) {
     hn_chain_abandon(writer);
-    char *buffer = hn_reallocate(NULL, BUFFER_BYTES + NUMBER_ROOM, 1);
+    char *buffer = hn_reallocate(NULL, BUFFER_BYTES + NUMBER_BATCH * NUMBER_ROOM, 1);
     if (!buffer) return hn_no_memory(error);
     writer->descriptor = openat(writer->folder->descriptor, hn_chain_file(writer->chain).text,
                                 O_WRONLY | O_CLOEXEC | flags, 0666);
@@ -112,14 +112,13 @@ bool hn_chain_flush(ChainWriter *writer, bool durable, hunch_error *error) {
 
 bool hn_chain_write(ChainWriter *writer, const double *row, size_t count, hunch_error *error) {
     char *out = writer->buffer + writer->buffered, *end = writer->buffer + BUFFER_BYTES;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i += NUMBER_BATCH) {
         if (out >= end) {
             writer->buffered = (size_t)(out - writer->buffer);
             if (!hn_chain_flush(writer, false, error)) return false;
             out = writer->buffer;
         }
-        out = hn_put_number(out, row[i]);
-        *out++ = ',';
+        out = hn_put_numbers(out, row + i, count - i < NUMBER_BATCH ? count - i : NUMBER_BATCH);
     }
     out[-1] = '\n';
     writer->buffered = (size_t)(out - writer->buffer);
@@ -128,7 +127,8 @@ bool hn_chain_write(ChainWriter *writer, const double *row, size_t count, hunch_
 }
 
 bool hn_chain_finish(ChainWriter *writer, size_t rows, hunch_error *error) {
-    static const char ending[] = "# \n# End of draws\n";
+    // CmdStanPy takes every comment before these words for a part of the metric.
+    static const char ending[] = "# \n#  Elapsed Time: left out, so that one seed gives one file\n# \n";
     char opening[128];
     size_t length = hn_snprintf(opening, sizeof opening, OPENING, FIT_FORMAT, rows);
     if (!hn_chain_flush(writer, false, error)) return false;

@@ -74,6 +74,28 @@ static void any_double_reads_back_from_its_fewest_digits(void **state) {
     }
 }
 
+static void any_bits_are_written_alike_in_a_batch(void **state) {
+    (void)state;
+    uint64_t bits = 1;
+    for (size_t round = 0; round < 3000; round++) {
+        double values[NUMBER_BATCH];
+        char batch[NUMBER_BATCH * NUMBER_ROOM], single[NUMBER_BATCH * NUMBER_ROOM], *end = single;
+        size_t count = 1 + round % NUMBER_BATCH;
+        for (size_t i = 0; i < count; i++) {
+            bits = bits * 6364136223846793005 + 1442695040888963407;
+            memcpy(&values[i], &bits, sizeof bits);
+            if (bits % 7) values[i] = ldexp(frexp(values[i], &(int){0}), (int)(bits >> 20 & 127) - 64);
+            if (bits % 5 == 0) values[i] = trunc(values[i]);
+            end = stpcpy(hn_put_number(end, values[i]), ",");
+        }
+        *hn_put_numbers(batch, values, count) = '\0';
+        assert_string_equal(batch, single);
+        end = batch;
+        for (size_t i = 0; i < count; i++, end++)
+            assert_true(strtod(end, &end) == values[i] || isnan(values[i]));
+    }
+}
+
 static void arrays_nest_row_by_row(void **state) {
     (void)state;
     hunch_error error;
@@ -87,6 +109,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_numbers_have_their_usual_form),
         cmocka_unit_test(any_double_reads_back_from_its_fewest_digits),
+        cmocka_unit_test(any_bits_are_written_alike_in_a_batch),
         cmocka_unit_test(arrays_nest_row_by_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
