@@ -10,7 +10,7 @@ enum { MOST_START_ATTEMPTS = 200, MOST_THIN_WITH_GIBBS = 32, MOST_ROUND = 1 << 2
 
 // In multiply-adds, of which a core does a few in a nanosecond.
 static const double round_cost = 4e8, checkpoint_cost = 8e9;
-static const double tolerable_divergence_rate = 1e-3;
+static const double tolerable_divergence_rate = 1e-3, hopeless_draws = 10.0 * MOST_DEFAULT_DRAWS;
 
 Counts hn_total_counts(const Run *run) {
     Counts total = {0};
@@ -184,6 +184,8 @@ static void extend(Run *run) {
         begin_draws(run);
         return;
     }
+    // Chains in different modes would never get there.
+    if (stage->draws >= MOST_DEFAULT_DRAWS / 4 && wanted > hopeless_draws) return;
     wanted = ceil(fmin(wanted, 4.0 * (double)stage->draws) / 100) * 100;
     stage->goal = (uint64_t)fmin(wanted, MOST_DEFAULT_DRAWS);
 }

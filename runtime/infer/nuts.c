@@ -76,8 +76,10 @@ INLINE bool grow(Trajectory *trajectory, double step, size_t depth, Point *from,
         if (count == 1 || hn_uniform(&walker->chain->rng) * tree->weight < weight) tree->choice = point;
 
         Ends span = {point, point};
-        for (size_t size = count; size % 2 == 0; size /= 2) {
-            if (joined_turns(padded, step, waiting[--height], span)) return false;
+        for (size_t size = count, level = 0; size % 2 == 0; size /= 2) {
+            height--;
+            if (++level >= walker->min_depth && joined_turns(padded, step, waiting[height], span))
+                return false;
             span.first = waiting[height].first;
         }
         waiting[height] = tree->ends = span;
@@ -105,7 +107,8 @@ CLONED static Move transition(Walker *walker) {
         depth++;
         if (hn_uniform(rng) * weight < tree.weight) walker->current = tree.choice;  // favours the new half
         weight += tree.weight;
-        if (joined_turns(walker->metric->padded, step, (Ends){ends[!side], ends[side]}, tree.ends)) break;
+        Ends older = {ends[!side], ends[side]};
+        if (depth >= walker->min_depth && joined_turns(walker->metric->padded, step, older, tree.ends)) break;
         ends[side] = tree.ends.last;
     }
     return (Move){.acceptance = trajectory.acceptance_sum / (double)trajectory.steps,
@@ -119,6 +122,7 @@ Move hn_nuts_move(Walker *walker) { return transition(walker); }
 static const Kernel kernel = {.move = hn_nuts_move,
                               .explore = hn_nuts_move,
                               .target_accept = 0.8,
+                              .easy_accept = 0.7,
                               .exploring_accept = 0.8,
                               .uses_gradients = true};
 

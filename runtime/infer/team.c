@@ -164,8 +164,7 @@ static bool has_enough_draws(const Team *team) {
     double wanted = fmax(least_draws, window->gradients ? 0 : 20 * (double)team->metric.most_rank);
     bool is_full = window->count == window->capacity;
     if (draws < wanted && !is_full) return false;
-    double time = fmax(slowest_time(window, window->dimension, window->positions),
-                       slowest_time(window, 1, window->log_densities));
+    double time = fmax(team->slowness, slowest_time(window, 1, window->log_densities));
     return draws / time >= fmin(least_effective_draws, draws / 4);
 }
 
@@ -209,6 +208,8 @@ void hn_team_end_window(Team *team, size_t index, size_t iterations) {
         keep_latest(&team->window, team->window.count - team->carried);
         team->carried = 0;
     }
+    const Window *window = &team->window;
+    team->slowness = level ? slowest_time(window, window->dimension, window->positions) : 0;
     if (level && !had_stragglers && !cheaper && has_enough_draws(team)) team->has_settled = true;
     bool has_new_coordinates = is_steady && reparameterise(team);
     hn_estimate_metric(team->estimator, &team->window, &team->metric);

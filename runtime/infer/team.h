@@ -15,6 +15,7 @@ typedef struct {
     double *target_state;
     uint64_t evaluations;  // at the end of the last window
     double cost;           // evaluations for each iteration in it
+    double slowness;       // draws for each independent draw, in the slowest coordinate; 0 if unknown
     bool has_settled;
     bool has_changed_much;  // so that the step size should be sought afresh
 } Team;

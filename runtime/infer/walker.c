@@ -114,6 +114,7 @@ void hn_walker_archive(Chain *chain, Archive *archive) {
     if (!previous || previous->metric != walker->metric) archive_metric(archive, walker->metric);
     archive_positive(archive, 1, &walker->step_size);
     archive_positive(archive, 1, &walker->duration);
+    hn_archive_count(archive, &walker->min_depth, 0, NUTS_MAX_DEPTH);
     hn_archive_numbers(archive, walker->metric->dimension, walker->current->position);
     if (!hn_archive_is_reading(archive)) return;
     chain->position = walker->current->position;

@@ -20,6 +20,7 @@ typedef struct {
     // What warm-up moves by while it learns the metric. It should give nearly independent draws.
     Move (*explore)(Walker *walker);
     double target_accept, exploring_accept;
+    double easy_accept;  // if not 0, the target where exploring gave independent draws
     bool uses_gradients, takes_single_steps;
 } Kernel;
 
@@ -30,10 +31,10 @@ struct Walker {
     Metric *metric;  // shared by a team of chains
     Point *points, *current;
     double step_size;
-    double duration;  // of the trajectories that exploring found to be worth while
-    size_t max_depth;
-    bool refines;   // whether a step that is too coarse is split
-    double *spare;  // `dimension` numbers, for the kernel
+    double duration;                // of the trajectories that exploring found to be worth while
+    uint64_t min_depth, max_depth;  // no part of a trajectory turns before the first
+    bool refines;                   // whether a step that is too coarse is split
+    double *spare;                  // `dimension` numbers, for the kernel
     double *diagonal;
 };
 

@@ -3,7 +3,7 @@
 #include "infer/team.h"
 
 enum { TEAM_SIZE = 4, FIRST_WINDOW = 6, RETUNING_WINDOW = 4, MOST_ITERATIONS = 1000, MOST_RETUNINGS = 2 };
-enum { FIRST_DEPTH = 4, MOST_DENSE_DIMENSION = 2000 };
+enum { FIRST_DEPTH = 4, FEW_DIMENSIONS = 16, MOST_DENSE_DIMENSION = 2000 };
 // Whole trajectories tell more about the step size than single steps do.
 enum { TRAJECTORIES_TO_TUNE = 20, STEPS_TO_TUNE = 200 };
 
@@ -125,10 +125,23 @@ static double with_care(const Warmup *warmup, double target) {
     return 1 - ldexp(1 - target, -2 * (int)warmup->retunings);
 }
 
-static double final_target(const Run *run) {
+static double final_target(const Run *run, bool is_easy) {
     const Warmup *warmup = run->state;
     double given = run->options.target_accept;
+    if (given == 0 && is_easy && !warmup->retunings) given = warmup->kernel->easy_accept;
     return with_care(warmup, given > 0 ? given : warmup->kernel->target_accept);
+}
+
+static bool is_easy(const Team *team) { return team->slowness > 0 && team->slowness < 1.45; }
+
+// Away from normality, a trajectory that turns early is more often a poor move than a saving, above all in
+// few dimensions, so none may turn before the usual length. Near normality, the floor only spares tests that
+// would not have ended it.
+static uint64_t least_depth(const Team *team, const Walker *walker) {
+    if (team->slowness == 0) return 0;
+    double depth = log2(2 * walker->duration / walker->step_size + 1);
+    depth += is_easy(team) ? -0.75 : walker->metric->dimension <= FEW_DIMENSIONS ? 0.75 : 0.25;
+    return (uint64_t)fmin(fmax(depth, 0), NUTS_MAX_DEPTH - 2);
 }
 
 static void tune_final_step(Chain *chain) {
@@ -138,7 +151,8 @@ static void tune_final_step(Chain *chain) {
     walker->refines = true;
     hn_walker_refresh(walker);
     if (team_of(chain)->has_changed_much && !warmup->window) seek_step_size(walker);
-    Tuner tuner = {.target = final_target(chain->run)};
+    walker->min_depth = least_depth(team_of(chain), walker);
+    Tuner tuner = {.target = final_target(chain->run, is_easy(team_of(chain)))};
     for (size_t i = 0; i < warmup->length && !hn_warmup_is_interrupted(chain); i++)
         tune(&tuner, walker, hn_walk(walker, walker->kernel->move).acceptance);
 }
@@ -169,11 +183,12 @@ static void explore_window(Chain *chain) {
     // Long trajectories are wasted on a metric that is about to be replaced.
     size_t depth = FIRST_DEPTH + warmup->window;
     walker->max_depth = depth < NUTS_MAX_DEPTH ? depth : NUTS_MAX_DEPTH;
+    walker->min_depth = 0;
     walker->refines = warmup->window > 1;
     hn_walker_refresh(walker);
     if (team->has_changed_much) seek_step_size(walker);
     bool is_final_kernel = kernel->explore == kernel->move;
-    Tuner tuner = {.target = is_final_kernel ? final_target(chain->run) : kernel->exploring_accept};
+    Tuner tuner = {.target = is_final_kernel ? final_target(chain->run, false) : kernel->exploring_accept};
     double time = 0;
     for (size_t left = warmup->length, draw = 0; left-- > 0;) {
         Move move = hn_walk(walker, kernel->explore);
@@ -231,7 +246,7 @@ static void learn(Run *run, size_t first_window, size_t retunings) {
     for (size_t i = 0; i < warmup->team_count; i++) {
         Team *team = &warmup->teams[i];
         team->window.count = team->carried = team->evaluations = 0;
-        team->cost = 0;
+        team->cost = team->slowness = 0;
         hn_estimator_forget(team->estimator);
         team->has_settled = false;
         team->has_changed_much = true;

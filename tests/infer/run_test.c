@@ -74,7 +74,8 @@ static void a_run_goes_on_until_it_is_precise_or_capped(void **state) {
     (void)state;
     assert_int_equal(run_until("nuts", 0, 900).draws[0], DEFAULT_DRAWS);
     assert_in_range(run_until("nuts", 0, 2500).draws[0], 2500, 4000);
-    assert_int_equal(run_until("nuts", 0, 1e9).draws[0], MOST_DEFAULT_DRAWS);
+    assert_int_equal(run_until("nuts", 0, 3e4).draws[0], MOST_DEFAULT_DRAWS);
+    assert_in_range(run_until("nuts", 0, 1e9).draws[0], 2000, MOST_DEFAULT_DRAWS / 2);
     assert_int_equal(run_until("nuts", 50, 1e9).draws[0], 50);
 }
 
