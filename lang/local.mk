@@ -18,4 +18,5 @@ MAINTAINERCLEANFILES = $(LANG_GENERATED)
 LANG_OBJECTS = %D%/lexer.lo %D%/tokens.lo %D%/mistakes.lo %D%/lookup.lo
 $(LANG_OBJECTS): %D%/parser.h stdlib/embedded.inc
 
-EXTRA_DIST += %D%/editors
+EXTRA_DIST += %D%/editors/hunch.tmLanguage.json %D%/editors/vim/syntax/hunch.vim \
+    %D%/editors/vim/ftdetect/hunch.vim
