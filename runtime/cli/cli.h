@@ -4,6 +4,7 @@
 
 #include <hunch.h>
 #include <signal.h>
+#include <stdio.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -51,13 +52,43 @@ typedef struct {
 
 extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
 
+typedef enum {
+    SWITCH,
+    TEXT,
+    METHOD,
+    CHOICE,
+    TEXTS,
+    PAIRS,
+    NATURAL,
+    POSITIVE_COUNT,
+    POSITIVE_REAL,
+    PROBABILITY
+} Kind;
+
+typedef struct {
+    const char *name, *placeholder;  // a CHOICE's placeholder lists its values
+    Kind kind;
+    size_t offset;
+    const char *help;
+} Option;
+
+// Both tables end with a null entry.
+extern const Command *const commands[];
+extern const Option options[];
+
 // commands.c: runs the words that follow "hunch". Never exits.
 Status run_command(size_t count, char *const *words);
 
 // options.c: release the arguments whether or not parsing succeeds.
 Status parse_arguments(const Command *command, size_t count, char *const *words, Arguments *arguments);
 void free_arguments(Arguments *arguments);
+bool takes(const Command *command, const Option *option);
+
+// help.c: all from the two tables.
+void print_help(FILE *stream);
 void print_command_help(const Command *command);
+void print_man_page(void);
+void print_completion(void);
 
 // output.c: each prints to stderr, and returns the status to exit with.
 Status complain(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));

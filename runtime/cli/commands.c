@@ -4,20 +4,9 @@
 
 #include "cli.h"
 
-static const Command *const commands[] = {
-    &sample_command, &summary_command, &logp_command, &explain_command, &eval_command,
+const Command *const commands[] = {
+    &sample_command, &summary_command, &logp_command, &explain_command, &eval_command, NULL,
 };
-
-static Status print_help(FILE *stream, Status status) {
-    fputs("Usage: hunch COMMAND [FLAGS]\n\nFit probabilistic models.\n\nCommands:\n", stream);
-    for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(stream, "  %-8s %-8s %s\n", commands[i]->name, commands[i]->operand, commands[i]->job);
-    fputs("\n'hunch COMMAND --help' lists a command's flags, and 'hunch --version' names this build.\n\n"
-          "Exit status: 0 done, 1 bad model, data or file, 2 bad command line,\n"
-          "3 done but not to be trusted, 130 interrupted.\n",
-          stream);
-    return status;
-}
 
 static Status print_version(void) {
     const char *instruction_set;
@@ -27,8 +16,8 @@ static Status print_version(void) {
 }
 
 static Status run_named(const char *name, size_t count, char *const *words) {
-    const char *known[COUNT(commands) + 3] = {"--help", "--version"};
-    for (size_t i = 0; i < COUNT(commands); i++) {
+    const char *known[COUNT(commands) + 2] = {"--help", "--version"};
+    for (size_t i = 0; commands[i]; i++) {
         known[i + 2] = commands[i]->name;
         if (strcmp(name, commands[i]->name) != 0) continue;
         Arguments arguments;
@@ -41,11 +30,26 @@ static Status run_named(const char *name, size_t count, char *const *words) {
     return complain_of_unknown("command", name, known);
 }
 
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
 Status run_command(size_t count, char *const *words) {
-    if (count == 0) return print_help(stderr, STATUS_BAD_USAGE);
+    if (count == 0) {
+        print_help(stderr);
+        return STATUS_BAD_USAGE;
+    }
     const char *first = words[0];
     if (strcmp(first, "--version") == 0) return print_version();
-    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0)
-        return count > 1 ? run_named(words[1], 1, (char *[]){"--help"}) : print_help(stdout, STATUS_DONE);
-    return run_named(first, count - 1, words + 1);
+    if (strcmp(first, "--man") == 0)
+        print_man_page();
+    else if (strcmp(first, "--completion") == 0)
+        print_completion();
+    else if (!asks_for_help(first))
+        return run_named(first, count - 1, words + 1);
+    else if (count > 1)
+        return run_named(words[1], 1, (char *[]){"--help"});
+    else
+        print_help(stdout);
+    return STATUS_DONE;
 }

@@ -1,4 +1,4 @@
-// The one table of flags, its parser and its help.
+// The one table of flags, and its parser.
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -7,23 +7,14 @@
 
 #include "cli.h"
 
-typedef enum { SWITCH, TEXT, CHOICE, TEXTS, PAIRS, NATURAL, POSITIVE_COUNT, POSITIVE_REAL, PROBABILITY } Kind;
-
-typedef struct {
-    const char *name, *placeholder;  // a CHOICE's placeholder lists its values
-    Kind kind;
-    size_t offset;
-    const char *help;
-} Option;
-
 #define FIELD(name) offsetof(Arguments, name)
 
-static const Option options[] = {
+const Option options[] = {
     {"--data", "FILE", TEXTS, FIELD(data), "JSON or CSV; - is stdin. May be repeated."},
     {"--column", "X=a,b", PAIRS, FIELD(columns), "Read an input from the columns with these headers."},
     {"--set", "NAME=VALUE", PAIRS, FIELD(settings), "Give an input, or fix an unknown."},
     {"--prior", "", SWITCH, FIELD(prior), "Drop the observations."},
-    {"--method", "NAME", TEXT, FIELD(method), "The sampler (auto)."},
+    {"--method", "NAME", METHOD, FIELD(method), "The sampler (auto)."},
     {"--chains", "N", POSITIVE_COUNT, FIELD(chains), "The number of chains (4)."},
     {"--draws", "N", POSITIVE_COUNT, FIELD(draws), "Draws a chain (1000, then more until precise enough)."},
     {"--warmup", "N", NATURAL, FIELD(warmup), "Steps of adaptation a chain (the method's own choice)."},
@@ -47,6 +38,7 @@ static const Option options[] = {
     {"--disable-pass", "a,b", TEXT, FIELD(disabled_passes), "Switch off these optimiser passes, or all."},
     {"--json", "", SWITCH, FIELD(json), "Print JSON."},
     {"--help", "", SWITCH, FIELD(help), "Print this help."},
+    {0},
 };
 
 static bool is_listed(const char *list, char separator, const char *word) {
@@ -57,25 +49,17 @@ static bool is_listed(const char *list, char separator, const char *word) {
     return false;
 }
 
-static bool takes(const Command *command, const Option *option) {
+bool takes(const Command *command, const Option *option) {
     return option->offset == FIELD(help) || is_listed(command->flags, ' ', option->name);
-}
-
-void print_command_help(const Command *command) {
-    printf("Usage: hunch %s %s [FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operand, command->job);
-    for (const Option *option = options; option < options + COUNT(options); option++)
-        if (takes(command, option))
-            printf("  %s %-*s %s\n", option->name, 21 - (int)strlen(option->name), option->placeholder,
-                   option->help);
 }
 
 // NULL, after a complaint, if the command has no such flag.
 static const Option *find_option(const Command *command, const char *word) {
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
-    const char *known[COUNT(options) + 1] = {0};
+    const char *known[COUNT(options)] = {0};
     size_t count = 0;
-    for (const Option *option = options; option < options + COUNT(options); option++) {
+    for (const Option *option = options; option->name; option++) {
         if (takes(command, option)) known[count++] = option->name;
         if (strcmp(name, option->name) != 0) continue;
         if (takes(command, option)) return option;
@@ -122,6 +106,7 @@ static Status store(const Option *option, const char *value, void *field) {
     switch (option->kind) {
     case SWITCH: *(bool *)field = true; break;
     case TEXT:
+    case METHOD:
     case CHOICE:
         if (!*value || (option->kind == CHOICE && !is_listed(option->placeholder, '|', value)))
             return refuse(option, option->placeholder, value);
@@ -193,7 +178,7 @@ Status parse_arguments(const Command *command, size_t count, char *const *words,
 
 void free_arguments(Arguments *arguments) {
     free(arguments->operands.items);
-    for (const Option *option = options; option < options + COUNT(options); option++)
+    for (const Option *option = options; option->name; option++)
         if (option->kind == TEXTS || option->kind == PAIRS)
             free(((Words *)((char *)arguments + option->offset))->items);
 }

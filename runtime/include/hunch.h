@@ -145,6 +145,9 @@ typedef struct hunch_fit hunch_fit;
 
 #define HUNCH_NO_WARMUP (-1)
 
+// The methods that hunch_sample knows, "auto" first; NULL past the last.
+HUNCH_API const char *hunch_method_name(size_t index);
+
 // All zero is the default.
 typedef struct {
     const char *method;      // "auto"

@@ -31,3 +31,7 @@ const MethodInfo *hn_method_info(const char *method, hunch_error *error) {
     const Backend *backend = hn_backend_named(method, error);
     return backend ? &backend->info : NULL;
 }
+
+const char *hunch_method_name(size_t index) {
+    return index == 0 ? "auto" : index <= HN_COUNT(backends) ? backends[index - 1]->info.name : NULL;
+}

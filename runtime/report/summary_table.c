@@ -46,6 +46,7 @@ static void format_cell(char *cell, double value, int place) {
         hn_snprintf(cell, CELL_BYTES, "%.*e", digits < 1 ? 1 : digits > 15 ? 15 : digits, value);
     else
         hn_snprintf(cell, CELL_BYTES, "%.*f", place < 0 ? -place : 0, value);
+    if (strspn(cell, "-0.") == strlen(cell) && *cell == '-') memmove(cell, cell + 1, strlen(cell));
 }
 
 // The place of the last of `digits` significant digits.

@@ -181,8 +181,7 @@ static const char *check_agreement(hunch_fit *fit) {
 
 static const char *describe_shortfall(hunch_fit *fit, const Culprits *culprits) {
     const Column *worst = worst_column(fit, culprits);
-    return hn_format(&fit->context,
-                     "effective draws of %s (at worst, ESS %.0f with R-hat %.3f; wanted: %d and %g)",
+    return hn_format(&fit->context, "%s (at worst, ESS %.0f with R-hat %.3f; wanted: %d and %g)",
                      list_names(&fit->context, culprits), floor(least_ess(worst)), worst->summary.rhat,
                      WANTED_ESS, WANTED_RHAT);
 }
@@ -190,8 +189,8 @@ static const char *describe_shortfall(hunch_fit *fit, const Culprits *culprits) 
 static const char *check_precision(hunch_fit *fit) {
     Culprits culprits = find_culprits(fit, fit->fell_short ? is_imprecise : is_scarce);
     if (!culprits.named) return NULL;
-    return hn_format(&fit->context, "There are too few %s.\n%s", describe_shortfall(fit, &culprits),
-                     more_draws(fit));
+    return hn_format(&fit->context, "The draws are too few to pin down %s.\n%s",
+                     describe_shortfall(fit, &culprits), more_draws(fit));
 }
 
 #define CAUTION(fit, ...) \
@@ -212,7 +211,7 @@ static void caution_about_columns(hunch_fit *fit) {
     if (culprits.named) CAUTION(fit, "some draws of %s are not finite", list_names(c, &culprits));
     if (fit->info.problem) return;
     if ((culprits = find_culprits(fit, is_imprecise)).named)
-        CAUTION(fit, "there are few %s", describe_shortfall(fit, &culprits));
+        CAUTION(fit, "more draws would sharpen %s", describe_shortfall(fit, &culprits));
     if ((culprits = find_culprits(fit, has_wild_draw)).named)
         CAUTION(fit,
                 "one draw makes most of the variance of %s; with such heavy tails, rely on the median and "

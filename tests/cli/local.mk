@@ -1,0 +1,1 @@
+#PYTHON_TESTS += %D%/usage_test.py %D%/sample_test.py

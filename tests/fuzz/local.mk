@@ -1,3 +1,4 @@
 # libFuzzer targets, which tests/fuzz/run builds and runs.
 EXTRA_DIST += %D%/run %D%/parser_fuzz.c %D%/parser.dict
 EXTRA_DIST += %D%/data_fuzz.c %D%/data.dict
+EXTRA_DIST += %D%/fit_fuzz.c

@@ -1,5 +1,5 @@
 // Sampling into a fit: its layout, its summary, and what is saved and read back.
-#include "toy.h"
+#include "fixture.h"
 
 #include <stdlib.h>
 #include <string.h>

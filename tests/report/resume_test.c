@@ -1,5 +1,5 @@
 // However a run is stopped, what it wrote can be read, and it goes on to the draws of an unbroken run.
-#include "toy.h"
+#include "fixture.h"
 
 #include <signal.h>
 #include <stdlib.h>

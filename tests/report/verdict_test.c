@@ -1,5 +1,5 @@
 // Each kind of bad fit is refused with its own cause and variable, and a good one is not.
-#include "toy.h"
+#include "fixture.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +86,7 @@ static void lesser_troubles_are_warnings(void **state) {
     const struct {
         Spoil *spoil;
         const char *warning;
-    } cases[] = {{crawl, "few effective draws of odd[41]"},
+    } cases[] = {{crawl, "would sharpen odd[41]"},
                  {rare_divergence, "of 4000 draws diverged"},
                  {bad_output, "gap are not finite"},
                  {heavy_tails, "variance of odd[41];"},
@@ -105,7 +105,7 @@ static void a_run_that_ends_at_its_cap_must_be_precise(void **state) {
     hunch_fit *fit = judged(1000, crawl);
     fit->fell_short = true;
     assert_true(hn_judge(fit, &error));
-    assert_holds(fit->info.problem, "too few effective draws of odd[41]");
+    assert_holds(fit->info.problem, "too few to pin down odd[41]");
 
     char *table = hunch_fit_text(fit, false, &error);
     assert_holds(table, "\nodd[41] ");

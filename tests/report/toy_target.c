@@ -1,10 +1,5 @@
-// The toy target, and what the tests of fits share.
-#include "toy.h"
-
-#include <ftw.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+// Five independent normals, dressed as variables of each kind.
+#include "toy_target.h"
 
 #include "math/rng.h"
 
@@ -83,30 +78,4 @@ hunch_fit *sample_toy(hunch_sample_options options, size_t cost, hunch_error *er
                      .propose_start = propose_start,
                      .write_draw = write_draw};
     return hn_sample_target(make_target, &target, &toy_recipe, &options, error);
-}
-
-int enter_scratch_folder(void **state) {
-    char *path = *state = strdup("/tmp/hunch-test-XXXXXX");
-    return mkdtemp(path) ? chdir(path) : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-int leave_scratch_folder(void **state) {
-    int result = chdir("/") | nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    free(*state);
-    return result;
-}
-
-void assert_same_draws(const hunch_fit *a, const hunch_fit *b) {
-    assert_int_equal(a->info.chains, b->info.chains);
-    assert_int_equal(a->info.draws, b->info.draws);
-    assert_int_equal(a->info.columns, b->info.columns);
-    for (size_t chain = 0; chain < a->info.chains; chain++)
-        for (size_t draw = 0; draw < a->info.draws; draw++)
-            assert_memory_equal(hn_fit_row(a, chain, draw), hn_fit_row(b, chain, draw),
-                                a->info.columns * sizeof(double));
 }
