@@ -11,25 +11,18 @@ static bool make_recipe(const hunch_model *model, bool with_data, Recipe *recipe
     return !with_data || (recipe->data_json = hn_model_data_json(model, error));
 }
 
-typedef struct {
-    const hunch_model *model;
-    const Target *target;
-} Maker;
-
-static const Target *make_target(void *argument, const char *method, hunch_error *error) {
-    Maker *maker = argument;
-    return maker->target = hn_target_new(maker->model, method, error);
+static bool make_target(Subject *subject, const char *method, hunch_error *error) {
+    return (subject->target = hn_target_new(subject->model, method, error));
 }
 
 hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options, hunch_error *error) {
     const hunch_sample_options defaults = {0};
     if (!options) options = &defaults;
-    Recipe recipe;
-    if (!make_recipe(model, options->output, &recipe, error)) return NULL;
-    Maker maker = {.model = model};
-    hunch_fit *fit = hn_sample_target(make_target, &maker, &recipe, options, error);
-    if (maker.target) hn_target_free(maker.target);
-    free((char *)recipe.data_json);
+    Subject subject = {.model = model, .make_target = make_target, .warning = hunch_model_warning};
+    if (!make_recipe(model, options->output, &subject.recipe, error)) return NULL;
+    hunch_fit *fit = hn_sample_subject(&subject, options, error);
+    if (subject.target) hn_target_free(subject.target);
+    free((char *)subject.recipe.data_json);
     return fit;
 }
 

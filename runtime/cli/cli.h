@@ -96,8 +96,8 @@ Status complain_of_unknown(const char *kind, const char *name, const char *const
 Status report_error(const hunch_error *error);
 // Prints and releases text from the library. NULL reports `error` instead.
 Status print_text(char *text, const hunch_error *error);
-// Prints a fit's summary, and then its warnings and verdict.
-Status print_fit(const Arguments *arguments, const hunch_fit *fit);
+// Prints a fit's summary, and then its verdict and its warnings from `first_warning` on.
+Status print_fit(const Arguments *arguments, const hunch_fit *fit, size_t first_warning);
 // Reports, once, that results could not be written.
 Status flush_results(void);
 

@@ -40,12 +40,13 @@ Status flush_results(void) {
     return complain(STATUS_BAD_INPUT, "cannot write the results: %s", strerror(errno));
 }
 
-Status print_fit(const Arguments *arguments, const hunch_fit *fit) {
+Status print_fit(const Arguments *arguments, const hunch_fit *fit, size_t first_warning) {
     hunch_error error;
     Status status = print_text(hunch_fit_text(fit, arguments->json, &error), &error);
     if (status == STATUS_DONE) status = flush_results();
     const char *warning, *problem = hunch_fit_about(fit)->problem;
-    for (size_t i = 0; (warning = hunch_fit_warning(fit, i)); i++) fprintf(stderr, "%s\n", warning);
+    for (size_t i = first_warning; (warning = hunch_fit_warning(fit, i)); i++)
+        fprintf(stderr, "%s\n", warning);
     if (problem) fprintf(stderr, "Do not trust this fit. %s\n", problem);
     return status == STATUS_DONE && problem ? STATUS_UNTRUSTED : status;
 }

@@ -55,7 +55,9 @@ static Status sample(const Arguments *arguments, const hunch_model *model, const
     start_progress(&progress);
     hunch_fit *fit = hunch_sample(model, &options, &error);
     erase_progress(&progress);
-    Status status = fit ? print_fit(arguments, fit) : report_error(&error);
+    size_t already_said = 0;
+    while (arguments->operand && hunch_model_warning(model, already_said)) already_said++;
+    Status status = fit ? print_fit(arguments, fit, already_said) : report_error(&error);
     if (fit && hunch_fit_about(fit)->interrupted) {
         if (status != STATUS_BAD_INPUT) status = STATUS_INTERRUPTED;
         fputs("Interrupted.", stderr);

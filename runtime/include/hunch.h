@@ -223,7 +223,7 @@ typedef struct {
 } hunch_summary;
 
 HUNCH_API const hunch_fit_info *hunch_fit_about(const hunch_fit *fit);
-// Both give NULL past the last.
+// Both give NULL past the last. The warnings begin with the model's own.
 HUNCH_API const hunch_variable *hunch_fit_variable(const hunch_fit *fit, size_t index);
 HUNCH_API const char *hunch_fit_warning(const hunch_fit *fit, size_t index);
 // NULL for a column that is no variable's, or a fit with no summary.

@@ -197,7 +197,6 @@ static void declare_array(hunch_fit *fit, const Heading *headings, size_t count)
     hn_fit_add_variable(fit, &variable, true);
 }
 
-// The file does not tell unknowns from outputs, and so all count as unknowns.
 void hn_reader_declare_columns(const ChainReader *reader, hunch_fit *fit) {
     Context *c = &fit->context;
     LIST(const char *) stats = {0};

@@ -28,12 +28,10 @@ static const bool *choose_saved(Context *c, const Target *target, const char *na
     bool *saved = NEW_ARRAY(c, bool, target->variable_count);
     for (size_t i = 0; i < target->variable_count; i++) saved[i] = !names;
     for (char *rest = names ? hn_format(c, "%s", names) : NULL, *name; (name = strsep(&rest, ", "));) {
-        size_t i = 0;
-        while (i < target->variable_count && strcmp(target->variables[i].name, name) != 0) i++;
-        if (i < target->variable_count)
-            saved[i] = true;
-        else if (*name)
-            refuse_to_save(c, target, name);
+        bool found = !*name;
+        for (size_t i = 0; i < target->variable_count; i++)
+            if (strcmp(target->variables[i].name, name) == 0) found = saved[i] = true;
+        if (!found) refuse_to_save(c, target, name);
     }
     return saved;
 }

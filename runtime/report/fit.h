@@ -48,6 +48,10 @@ typedef struct Tuning {
 hunch_fit *hn_fit_new(hunch_error *error);
 // Runs a job that may allocate from the fit's context, and fail through it.
 bool hn_fit_protect(hunch_fit *fit, void (*job)(Context *, void *), void *argument, hunch_error *error);
+// Within such a job: fails with the error that a call has just filled in.
+static inline void hn_require(Context *c, bool succeeded) {
+    if (!succeeded) hn_escape(c);
+}
 // These two need that protection, and copy what they are given. The statistics come first.
 void hn_fit_set_stats(hunch_fit *fit, const char *const *names, size_t count);
 void hn_fit_add_variable(hunch_fit *fit, const hunch_variable *variable, bool saved);

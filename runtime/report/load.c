@@ -24,17 +24,16 @@ typedef struct {
     bool is_hunchs, has_outcome, is_short;
 } Loader;
 
-static void check(Context *c, bool succeeded) {
-    if (!succeeded) hn_escape(c);
-}
-
 static int compare_names(const void *a, const void *b) {
     return strverscmp(((const ChainFile *)a)->name, ((const ChainFile *)b)->name);
 }
 
 static void list_csv_files(Context *c, Loader *loader) {
     loader->listing = opendir(loader->folder.path);
-    if (!loader->listing) check(c, hn_file_error(c->error, "list", loader->folder.path, NULL));
+    if (!loader->listing) {
+        hn_file_error(c->error, "list", loader->folder.path, NULL);
+        hn_escape(c);
+    }
     for (const struct dirent *entry; (entry = readdir(loader->listing));) {
         const char *name = entry->d_name, *dot = strrchr(name, '.');
         if (!dot || strcmp(dot, ".csv") != 0 || *name == '.') continue;
@@ -52,7 +51,7 @@ static void find_files(Context *c, Loader *loader) {
             PUSH(c, loader->files, (ChainFile){.name = loader->paths[i]});
         return;
     }
-    check(c, hn_folder_open(&loader->folder, loader->paths[0], c->error));
+    hn_require(c, hn_folder_open(&loader->folder, loader->paths[0], c->error));
     loader->is_hunchs = hn_folder_has(&loader->folder, MANIFEST_FILE);
     if (loader->is_hunchs) {
         hn_read_manifest(c, &loader->folder, loader->fit);
@@ -63,24 +62,28 @@ static void find_files(Context *c, Loader *loader) {
 
 static ChainReader *open_file(Context *c, Loader *loader, const ChainFile *file) {
     hn_reader_close(&loader->reader);
-    check(c, hn_reader_open(&loader->reader, loader->folder.path ? &loader->folder : NULL, file->name,
-                            c->error));
+    hn_require(c, hn_reader_open(&loader->reader, loader->folder.path ? &loader->folder : NULL, file->name,
+                                 c->error));
     return &loader->reader;
 }
 
+// The file does not tell unknowns from outputs. All count as unknowns, unless nothing was sampled.
 static void declare_from_header(Context *c, hunch_fit *fit, const ChainReader *reader) {
     hn_reader_declare_columns(reader, fit);
     fit->model_name = "model";
     fit->info.method = hn_format(c, "%s", reader->method);
     fit->info.seed = fit->settings.seed = reader->seed;
     fit->max_depth = reader->max_depth;
+    for (size_t i = 0; i < fit->variables.count; i++)
+        fit->variables.items[i].is_output = strcmp(reader->method, "fixed_param") == 0;
 }
 
 static void count_rows(Context *c, Loader *loader, ChainFile *file) {
     ChainReader *reader = open_file(c, loader, file);
     if (reader->header && !loader->fit->info.method) declare_from_header(c, loader->fit, reader);
-    check(c, hn_reader_expect_columns(reader, loader->fit, c->error));
-    if (reader->header) check(c, hn_reader_count(reader, loader->fit->info.columns, &file->rows, c->error));
+    hn_require(c, hn_reader_expect_columns(reader, loader->fit, c->error));
+    if (reader->header)
+        hn_require(c, hn_reader_count(reader, loader->fit->info.columns, &file->rows, c->error));
     loader->is_short |= file->rows < reader->promised_rows;
 }
 
@@ -111,10 +114,10 @@ static void read_draws(Context *c, Loader *loader) {
         hn_fail(c, NOWHERE, "%s holds no draws%s", loader->paths[0],
                 loader->is_hunchs ? ": the run ended during warm-up, and sample --resume goes on with it"
                                   : "");
-    check(c, hn_fit_reserve(fit, info->draws, c->error));
+    hn_require(c, hn_fit_reserve(fit, info->draws, c->error));
     for (const ChainFile *file = loader->files.items; chain < info->chains; file++)
         if (file->rows >= info->draws)
-            check(c, hn_reader_take(open_file(c, loader, file), fit, chain++, info->draws, c->error));
+            hn_require(c, hn_reader_take(open_file(c, loader, file), fit, chain++, info->draws, c->error));
 
     if (written > info->chains * info->draws)
         hn_warn(c, NOWHERE, "the chains differ in length, so %zu of the %zu draws on disk are left out",

@@ -8,9 +8,7 @@
 #include "report/collector.h"
 
 typedef struct {
-    TargetMaker *make_target;
-    void *maker;
-    const Recipe *recipe;
+    Subject *subject;
     hunch_sample_options options;
     hunch_fit *fit;
     Collector collector;
@@ -23,10 +21,6 @@ typedef struct {
     hunch_data *saved_init;
     char *init_json, *checkpoint_bytes;
 } Sampling;
-
-static void check(Context *c, bool succeeded) {
-    if (!succeeded) hn_escape(c);
-}
 
 // ---- Going on with a saved run ----
 
@@ -41,12 +35,13 @@ static bool same_model(const Recipe *a, const Recipe *b) {
 static void check_same_run(Context *c, const Sampling *s, const Manifest *manifest) {
     const char *path = s->options.output, *setting = hn_conflicting_setting(&s->options, &manifest->settings);
     if (setting)
-        check(c, hn_error(c->error, HUNCH_BAD_OPTION,
-                          "the run in %s has another value for '%s'; leave that out to resume it", path,
-                          setting));
+        hn_require(c, hn_error(c->error, HUNCH_BAD_OPTION,
+                               "the run in %s has another value for '%s'; leave that out to resume it", path,
+                               setting));
     Recipe saved = hn_read_recipe(c, &s->recorder.folder, manifest);
-    if (!same_model(&saved, s->recipe)) hn_fail(c, NOWHERE, "the run in %s is of another model", path);
-    if (!same_text(saved.data_json, s->recipe->data_json))
+    if (!same_model(&saved, &s->subject->recipe))
+        hn_fail(c, NOWHERE, "the run in %s is of another model", path);
+    if (!same_text(saved.data_json, s->subject->recipe.data_json))
         hn_fail(c, NOWHERE, "the run in %s has other data", path);
 }
 
@@ -62,22 +57,23 @@ static void read_saved_init(Context *c, Sampling *s) {
     if (!hn_folder_has(&s->recorder.folder, INIT_FILE)) return;
     const char *text = hn_read_text(c, &s->recorder.folder, INIT_FILE);
     s->options.init = s->saved_init = hunch_data_new(c->error);
-    check(c, s->saved_init && hunch_data_add_text(s->saved_init, INIT_FILE, text, strlen(text), c->error));
+    hn_require(c,
+               s->saved_init && hunch_data_add_text(s->saved_init, INIT_FILE, text, strlen(text), c->error));
 }
 
 static void adopt_saved_run(Context *c, Sampling *s) {
     Folder *folder = &s->recorder.folder;
     if (!s->options.output)
-        check(c, hn_error(c->error, HUNCH_BAD_OPTION, "'resume' needs the folder in 'output'"));
-    check(c, hn_folder_open(folder, s->options.output, c->error) && hn_folder_lock(folder, c->error));
+        hn_require(c, hn_error(c->error, HUNCH_BAD_OPTION, "'resume' needs the folder in 'output'"));
+    hn_require(c, hn_folder_open(folder, s->options.output, c->error) && hn_folder_lock(folder, c->error));
     Manifest manifest = hn_read_manifest(c, folder, NULL);
     check_same_run(c, s, &manifest);
     hn_copy_settings(c, &s->options, &manifest.settings);
     read_saved_init(c, s);
     s->was_finished = hn_has_finished(c, folder);
-    s->changes_arithmetic = !same_arithmetic(&manifest, &s->recipe->options);
+    s->changes_arithmetic = !same_arithmetic(&manifest, &s->subject->recipe.options);
     if (!s->was_finished)
-        check(c, hn_read_checkpoint(folder, &s->checkpoint, &s->checkpoint_bytes, c->error));
+        hn_require(c, hn_read_checkpoint(folder, &s->checkpoint, &s->checkpoint_bytes, c->error));
 }
 
 static bool restore_draws(Sampling *s, hunch_error *error) {
@@ -92,7 +88,7 @@ static bool restore_draws(Sampling *s, hunch_error *error) {
 static void settle_options(Context *c, void *argument) {
     Sampling *s = argument;
     hunch_sample_options *options = &s->options;
-    check(c, hn_settle_interval(&options->interval, c->error));
+    hn_require(c, hn_settle_interval(&options->interval, c->error));
     options->no_summary |= options->discard_draws;
     if (options->resume)
         adopt_saved_run(c, s);
@@ -101,8 +97,8 @@ static void settle_options(Context *c, void *argument) {
     if (!options->method) options->method = "auto";
     if (!options->chains) options->chains = DEFAULT_CHAINS;
     if (options->chains > MOST_CHAINS)
-        check(c, hn_error(c->error, HUNCH_BAD_OPTION, "%zu chains are more than the limit of %d",
-                          options->chains, MOST_CHAINS));
+        hn_require(c, hn_error(c->error, HUNCH_BAD_OPTION, "%zu chains are more than the limit of %d",
+                               options->chains, MOST_CHAINS));
 }
 
 // The file's name without its folder or ending, in letters that any reader of the draws accepts.
@@ -116,11 +112,14 @@ static const char *name_model(Context *c, const Recipe *recipe) {
 static void declare_fit(Context *c, void *argument) {
     Sampling *s = argument;
     hunch_fit *fit = s->fit;
+    Subject *subject = s->subject;
     hn_copy_settings(c, &fit->settings, &s->options);
     const MethodInfo *method = hn_method_info(s->options.method, c->error);
-    const Target *target = method ? s->make_target(s->maker, s->options.method, c->error) : NULL;
-    check(c, target);
-    fit->model_name = name_model(c, s->recipe);
+    hn_require(c, method &&
+                      (!subject->make_target || subject->make_target(subject, s->options.method, c->error)));
+    for (size_t i = 0; subject->warning && subject->warning(subject->model, i); i++)
+        PUSH(c, c->warnings, hn_format(c, "%s", subject->warning(subject->model, i)));
+    fit->model_name = name_model(c, &subject->recipe);
     fit->max_depth = method->max_depth;
     fit->info.method = hn_format(c, "%s", method->name);
     fit->info.seed = s->options.seed;
@@ -131,7 +130,7 @@ static void declare_fit(Context *c, void *argument) {
         hn_warn(c, NOWHERE,
                 "the run began on another build or kind of CPU, so its draws are sound, but differ "
                 "from those of an unbroken run");
-    s->collector = (Collector){.fit = fit, .options = &s->options, .target = target};
+    s->collector = (Collector){.fit = fit, .options = &s->options, .target = subject->target};
     if (s->options.output) s->collector.recorder = &s->recorder;
     hn_collector_start(&s->collector);
 }
@@ -145,16 +144,17 @@ static void copy_init(Context *c, void *argument) {
     for (const SavedVariable *v = target->variables; v < target->variables + target->variable_count; v++)
         if (!v->is_output) requests[count++] = (Request){.name = v->name, .as = READ_REAL, .rank = -1};
     s->init_json = hn_inputs_json(hn_read_inputs(c, s->options.init, requests, count), count, c->error);
-    check(c, s->init_json);
+    hn_require(c, s->init_json);
 }
 
 static bool prepare_folder(Sampling *s, hunch_error *error) {
     const hunch_sample_options *options = &s->options;
     if (options->resume)
-        return hn_recorder_start(&s->recorder, s->fit, s->recipe, NULL, error) && restore_draws(s, error);
+        return hn_recorder_start(&s->recorder, s->fit, &s->subject->recipe, NULL, error) &&
+               restore_draws(s, error);
     return (!options->init || hn_protect(&s->scratch, copy_init, s)) &&
            hn_folder_claim(&s->recorder.folder, options->output, options->force, error) &&
-           hn_recorder_start(&s->recorder, s->fit, s->recipe, s->init_json, error);
+           hn_recorder_start(&s->recorder, s->fit, &s->subject->recipe, s->init_json, error);
 }
 
 static bool run(Sampling *s, hunch_error *error) {
@@ -211,14 +211,9 @@ static bool sample(Sampling *s, hunch_error *error) {
            conclude(s->fit, &s->options, error) && (!saves || hn_record_outcome(&s->recorder, error));
 }
 
-hunch_fit *hn_sample_target(TargetMaker *make_target, void *maker, const Recipe *recipe,
-                            const hunch_sample_options *options, hunch_error *error) {
+hunch_fit *hn_sample_subject(Subject *subject, const hunch_sample_options *options, hunch_error *error) {
     Arena arena = {0};
-    Sampling s = {.make_target = make_target,
-                  .maker = maker,
-                  .recipe = recipe,
-                  .options = *options,
-                  .scratch = {.arena = &arena, .error = error}};
+    Sampling s = {.subject = subject, .options = *options, .scratch = {.arena = &arena, .error = error}};
     bool done = sample(&s, error);
     hn_recorder_close(&s.recorder);
     hunch_data_free(s.saved_init);

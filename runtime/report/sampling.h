@@ -4,11 +4,17 @@
 
 #include "report/manifest.h"
 
-// Makes the target for a method. The caller of hn_sample_target releases it afterwards.
-typedef const Target *TargetMaker(void *maker, const char *method, hunch_error *error);
+// What a run needs of a model.
+typedef struct Subject Subject;
+struct Subject {
+    Recipe recipe;  // only a run with an `output` needs its data
+    const hunch_model *model;
+    const Target *target;  // the caller's to release
+    // Sets `target` for a method. NULL if it is set already.
+    bool (*make_target)(Subject *subject, const char *method, hunch_error *error);
+    const char *(*warning)(const hunch_model *model, size_t index);  // may be NULL
+};
 
-// Only a run with an `output` needs the recipe's data.
-hunch_fit *hn_sample_target(TargetMaker *make_target, void *maker, const Recipe *recipe,
-                            const hunch_sample_options *options, hunch_error *error);
+hunch_fit *hn_sample_subject(Subject *subject, const hunch_sample_options *options, hunch_error *error);
 
 #endif

@@ -58,11 +58,6 @@ static void write_draw(void *work, const double *position, Rng *rng, double *row
     hn_fill_normal(rng, 2, row + 8);
 }
 
-static const Target *make_target(void *target, const char *method, hunch_error *error) {
-    (void)method, (void)error;
-    return target;
-}
-
 const Recipe toy_recipe = {
     .files = &(const ModelFile){"some/toy.hunch", "# by hand\n"}, .file_count = 1, .data_json = "{}\n"};
 
@@ -77,5 +72,5 @@ hunch_fit *sample_toy(hunch_sample_options options, size_t cost, hunch_error *er
                      .log_density = log_density,
                      .propose_start = propose_start,
                      .write_draw = write_draw};
-    return hn_sample_target(make_target, &target, &toy_recipe, &options, error);
+    return hn_sample_subject(&(Subject){.recipe = toy_recipe, .target = &target}, &options, error);
 }
