@@ -32,6 +32,7 @@ include stdlib/local.mk
 include runtime/base/local.mk
 include runtime/math/local.mk
 include runtime/data/local.mk
+include runtime/kernels/local.mk
 include runtime/ir/local.mk
 include runtime/autodiff/local.mk
 include runtime/vm/local.mk

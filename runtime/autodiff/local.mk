@@ -1,0 +1,1 @@
+libcore_la_SOURCES += %D%/autodiff.h %D%/rules.c %D%/forward.c %D%/transpose.c

@@ -1,0 +1,57 @@
+// Pushes tangents through a graph, scans included.
+#include "autodiff/autodiff.h"
+
+bool *hn_dependents(Builder *b, const Order *order, const NodeMap *sources) {
+    bool *depends = NEW_ARRAY(b->c, bool, order->count);
+    for (size_t first = 0, end; first < order->count; first = end) {
+        bool found = false;
+        end = hn_component_end(order, first);
+        for (size_t i = first; i < end; i++) {
+            const Node *node = order->nodes[i];
+            found = found || hn_mapped(sources, node);
+            for (size_t k = 0; k < node->arity; k++)
+                found = found || depends[order->position[node->in[k]->id]];
+        }
+        for (size_t i = first; i < end; i++) depends[i] = found;
+    }
+    return depends;
+}
+
+static Node *or_zero(Builder *b, Node *tangent, size_t length) {
+    return tangent ? tangent : hn_splat(b, hn_number(b, 0), length);
+}
+
+static Node *push_through(Builder *b, Node *node, const Order *order, Node *const *tangents, Nodes *scratch) {
+    bool any = false;
+    scratch->count = 0;
+    for (size_t k = 0; k < node->arity; k++) {
+        PUSH(b->c, *scratch, tangents[order->position[node->in[k]->id]]);
+        any = any || scratch->items[k];
+    }
+    Node *tangent = any ? hn_tangent_rule(b, node, scratch->items) : NULL;
+    return tangent && !hn_is_number(tangent, 0) ? hn_splat(b, tangent, node->length) : NULL;
+}
+
+void hn_tangents(Builder *b, Node *const *roots, size_t count, const NodeMap *seeds, Node **results) {
+    Order order = hn_order(b, roots, count, NULL);
+    const bool *active = hn_dependents(b, &order, seeds);
+    Node **tangents = NEW_ARRAY(b->c, Node *, order.count);
+    Nodes scratch = {0};
+    for (size_t i = 0; i < order.count; i++) {
+        Node *node = order.nodes[i];
+        if (!active[i]) continue;
+        if (hn_mapped(seeds, node))
+            tangents[i] = hn_mapped(seeds, node);
+        else if (node->op == OP_LATE)
+            tangents[i] = hn_late(b, node->name, node->span, node->length);
+        else
+            tangents[i] = push_through(b, node, &order, tangents, &scratch);
+    }
+    for (size_t i = 0; i < order.count; i++) {
+        Node *node = order.nodes[i];
+        if (node->op == OP_LATE && active[i])
+            hn_resolve(tangents[i], or_zero(b, tangents[order.position[node->in[0]->id]], node->length));
+    }
+    for (size_t i = 0; i < count; i++)
+        results[i] = or_zero(b, tangents[order.position[roots[i]->id]], roots[i]->length);
+}

@@ -1,0 +1,44 @@
+// A vector loop for each element-wise primitive, and each choice of which operands are scalars.
+#include "kernels/per_isa.h"
+#include "kernels/vector.h"
+
+// Junk in the spare lanes would send a library function down its slow path.
+INLINE bool minds_spare_lanes(Op op) { return op == OP_POW || (op >= OP_EXP && op <= OP_DECAY); }
+
+INLINE Vec load(const double *from, size_t i, bool is_scalar, Vec scalar) {
+    if (is_scalar) return scalar;
+    return AT(from + i);
+}
+
+#define KERNEL(op, arity, scalars, value)                                                            \
+    static void op##_##scalars(const Instruction *in, size_t first, size_t count) {                  \
+        double *out = hn_result(in, first);                                                          \
+        const double *x = hn_operand(in, 0, first), *y = (arity) > 1 ? hn_operand(in, 1, first) : x; \
+        const double *z = (arity) > 2 ? hn_operand(in, 2, first) : x;                                \
+        Vec x0 = ALL(*x), y0 = ALL(*y), z0 = ALL(*z);                                                \
+        size_t i = 0;                                                                                \
+        do {                                                                                         \
+            Vec a = load(x, i, (scalars)&1, x0), b = load(y, i, (scalars)&2, y0);                    \
+            Vec c = load(z, i, (scalars)&4, z0);                                                     \
+            if (minds_spare_lanes(OP_##op) && count - i < LANES) {                                   \
+                a = blend(first_lanes(count - i), a, ALL(0.5));                                      \
+                b = blend(first_lanes(count - i), b, ALL(0.5));                                      \
+            }                                                                                        \
+            (void)b, (void)c;                                                                        \
+            AT(out + i) = value;                                                                     \
+        } while ((i += LANES) < count);                                                              \
+    }
+
+#define VARIANTS_1(F, op, value) F(op, 1, 0, value)
+#define VARIANTS_2(F, op, value) F(op, 2, 0, value) F(op, 2, 1, value) F(op, 2, 2, value)
+#define VARIANTS_3(F, op, value)                                                                   \
+    F(op, 3, 0, value)                                                                             \
+    F(op, 3, 1, value) F(op, 3, 2, value) F(op, 3, 3, value) F(op, 3, 4, value) F(op, 3, 5, value) \
+        F(op, 3, 6, value)
+
+#define DEFINE(op, name, arity, value) VARIANTS_##arity(KERNEL, op, value)
+ELEMENTWISE_OPS(DEFINE)
+
+#define ENTRY(op, arity, scalars, value) op##_##scalars,
+#define ROW(op, name, arity, value) {VARIANTS_##arity(ENTRY, op, 0)},
+Kernel *const PER_ISA(hn_elementwise_kernels)[ELEMENTWISE_COUNT][8] = {ELEMENTWISE_OPS(ROW)};

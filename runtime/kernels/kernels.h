@@ -1,0 +1,82 @@
+// The evaluator's inner loops, in one table for each instruction set.
+#ifndef HN_KERNELS_KERNELS_H
+#define HN_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/ops.h"
+
+// Kernels read and write whole vectors, so every array has PADDING doubles to spare after it.
+enum { PADDING = 8, MAX_OPERANDS = 5 };
+
+// For each of `length` elements, an index below `extent`. Without a table, element i has
+// offset + i % run * step + i / run * jump.
+typedef struct Map {
+    size_t length, extent, run;
+    int64_t offset, step, jump;
+    const int32_t *table;
+} Map;
+
+static inline size_t hn_map_at(const Map *map, size_t i) {
+    if (map->table) return (size_t)map->table[i];
+    if (i < map->run) return (size_t)(map->offset + (int64_t)i * map->step);
+    return (size_t)(map->offset + (int64_t)(i % map->run) * map->step + (int64_t)(i / map->run) * map->jump);
+}
+
+typedef struct Instruction Instruction;
+// Works on elements `first` to `first + count`.
+typedef void Kernel(const Instruction *in, size_t first, size_t count);
+
+// An operand's mask is all ones if it moves along with `first`, and 0 for a tile register or a scalar.
+struct Instruction {
+    Kernel *run;
+    size_t length;
+    double *out;
+    const double *operands[MAX_OPERANDS];
+    uint32_t out_mask, masks[MAX_OPERANDS];
+    const void *detail;  // a Map, a Tape or a Node
+    void *machine;
+};
+
+static inline double *hn_result(const Instruction *in, size_t first) {
+    return in->out + (first & in->out_mask);
+}
+
+static inline const double *hn_operand(const Instruction *in, int k, size_t first) {
+    return in->operands[k] + (first & in->masks[k]);
+}
+
+// The scalar machine: memory[out] = op(memory[a], memory[b], memory[c]). A step's code is twice its op,
+// plus 1 if `a` is the last step's result and so is still in a register.
+typedef struct {
+    uint32_t code, out, a, b, c;
+} Step;
+
+// Beside the element-wise ops. STEP_PICK gives memory[b + a] for a below c. STEP_CALL hands calls[c] its
+// arguments, from memory[b] on.
+enum { STEP_COPY = OP_FIXED, STEP_PICK = ELEMENTWISE_COUNT, STEP_CALL, STEP_END };
+
+typedef struct {
+    const Step *steps;
+    const void *const *calls;
+    void (*call)(void *machine, const void *what, const double *arguments, double *out);
+} Tape;
+
+typedef struct {
+    const char *name;
+    // Bit k of the second index says that operand k is a scalar.
+    Kernel *const (*elementwise)[8];
+    Kernel *gather, *pick;
+    // These write no further than they must. The first of each pair stores, and the second adds.
+    Kernel *scatter[2], *sum[2], *dot[2];
+    Kernel *tape;
+} Kernels;
+
+// See hunch_instruction_set.
+const Kernels *hn_kernels(const char *wanted);
+
+double hn_scalar_op(Op op, double a, double b, double c);
+
+#endif

@@ -1,0 +1,18 @@
+// The words of ops.h, for one double.
+#ifndef HN_KERNELS_SCALAR_H
+#define HN_KERNELS_SCALAR_H
+
+#include "kernels/ops.h"
+#include "kernels/remainders.h"
+#include "math/special.h"
+
+#define ALL(x) ((double)(x))
+#define WHERE(condition, yes, no) ((condition) ? (yes) : (no))
+#define ABSOLUTE(x) fabs(x)
+#define EACH(f, x) f(x)
+#define EACH3(f, x, y, z) f(x, y, z)
+#define LIBM(f, x) f(x)
+#define LIBM2(f, x, y) f(x, y)
+#define GAMMA(f, x) hn_##f(x)
+
+#endif

@@ -1,0 +1,103 @@
+// Ties a program's commands to one thread's memory, and runs them.
+#include <stdlib.h>
+#include <string.h>
+
+#include "vm/program.h"
+
+static const double *locate(const Machine *machine, Place place) {
+    return place.constant ? place.constant : machine->memory + place.offset;
+}
+
+static Instruction tie(Machine *machine, const Command *command) {
+    Instruction in = {
+        .run = command->run, .length = command->length, .detail = command->detail, .machine = machine};
+    in.out = machine->memory + command->out.offset;
+    in.out_mask = command->out.moves ? UINT32_MAX : 0;
+    for (size_t k = 0; k < MAX_OPERANDS; k++) {
+        in.operands[k] = locate(machine, command->operands[k]);
+        in.masks[k] = command->operands[k].moves ? UINT32_MAX : 0;
+    }
+    return in;
+}
+
+// Loop bodies go at the far end of the code, so that the rest runs straight through.
+static void tie_all(Machine *machine) {
+    const Program *program = machine->program;
+    Instruction *next = machine->code, *bodies = machine->code + program->commands.count;
+    machine->main = next;
+    for (size_t i = 0; i < program->commands.count; i++) {
+        const Command *command = &program->commands.items[i];
+        *next = tie(machine, command);
+        if (command->run == hn_run_loop) {
+            next->detail = bodies;
+            next->machine = bodies -= command->body;
+            for (size_t k = 0; k < command->body; k++) bodies[k] = tie(machine, command + 1 + k);
+            i += command->body;
+        }
+        next++;
+        if (i < program->prologue_end) machine->main = next;
+    }
+    machine->end = next;
+}
+
+Machine *hn_machine_new(const Program *program, hunch_error *error) {
+    Arena arena = {0};
+    Machine *machine = hn_arena_take(&arena, sizeof *machine);
+    if (machine) {
+        *machine = (Machine){.program = program, .prologue_is_stale = true};
+        machine->code = hn_arena_take(&arena, (program->commands.count + 1) * sizeof(Instruction));
+        machine->memory = hn_arena_take(&arena, (program->memory_length + PADDING) * sizeof(double));
+        machine->scratch = hn_arena_take(&arena, (program->scratch_length + 1) * sizeof(double));
+    }
+    if (!machine || !machine->code || !machine->memory || !machine->scratch) {
+        hn_arena_free(&arena);
+        hn_no_memory(error);
+        return NULL;
+    }
+    machine->arena = arena;
+    if (program->wants_blas) machine->blas = hn_blas_open(&(hunch_error){0});
+    for (size_t i = 0; i < program->constants.count; i++) {
+        const Region *region = &program->constants.items[i];
+        memcpy(machine->memory + region->offset, region->values, region->length * sizeof(double));
+    }
+    tie_all(machine);
+    return machine;
+}
+
+void hn_machine_free(Machine *machine) {
+    if (!machine) return;
+    if (machine->blas) hn_blas_close(machine->blas);
+    Arena arena = machine->arena;
+    hn_arena_free(&arena);
+}
+
+void hn_set_input(Machine *machine, int index, const double *values) {
+    if ((size_t)index >= machine->program->inputs.count) return;
+    const Region *input = &machine->program->inputs.items[index];
+    if (input->length) memcpy(machine->memory + input->offset, values, input->length * sizeof *values);
+    machine->prologue_is_stale |= input->is_setting;
+}
+
+void hn_machine_run(Machine *machine, Rng *rng) {
+    const Instruction *next = machine->prologue_is_stale ? machine->code : machine->main, *end = machine->end;
+    machine->prologue_is_stale = false;
+    machine->rng = rng;
+    for (; next < end; next++) next->run(next, 0, next->length);
+}
+
+const double *hn_output(const Machine *machine, size_t index) {
+    return locate(machine, machine->program->outputs[index]);
+}
+
+void hn_evaluate(Builder *b, Node **roots, size_t count, Rng *rng) {
+    const Program *program = hn_compile(b, roots, count);
+    double **values = NEW_ARRAY(b->c, double *, count);
+    for (size_t i = 0; i < count; i++) values[i] = hn_new_values(b, roots[i]->length);
+    Machine *machine = hn_machine_new(program, b->c->error);
+    if (!machine) hn_escape(b->c);
+    hn_machine_run(machine, rng);
+    for (size_t i = 0; i < count; i++)
+        memcpy(values[i], hn_output(machine, i), roots[i]->length * sizeof(double));
+    hn_machine_free(machine);
+    for (size_t i = 0; i < count; i++) roots[i] = hn_constant(b, values[i], roots[i]->length);
+}
