@@ -36,6 +36,7 @@ include runtime/kernels/local.mk
 include runtime/ir/local.mk
 include runtime/autodiff/local.mk
 include runtime/vm/local.mk
+include runtime/elaborate/local.mk
 include runtime/model/local.mk
 include runtime/infer/local.mk
 include runtime/report/local.mk

@@ -1,12 +1,12 @@
 # The command holds the library's objects itself, so that it starts fast and runs from the build tree.
-#bin_PROGRAMS += hunch
-#hunch_LDADD = libcore.la
-#hunch_SOURCES = %D%/cli.h %D%/main.c %D%/commands.c %D%/options.c %D%/inputs.c %D%/output.c %D%/help.c
-#hunch_SOURCES += %D%/eval.c %D%/explain.c %D%/logp.c %D%/sample.c %D%/summary.c %D%/progress.c
+bin_PROGRAMS += hunch
+hunch_LDADD = libcore.la
+hunch_SOURCES = %D%/cli.h %D%/main.c %D%/commands.c %D%/options.c %D%/inputs.c %D%/output.c %D%/help.c
+hunch_SOURCES += %D%/eval.c %D%/explain.c %D%/logp.c %D%/sample.c %D%/summary.c %D%/progress.c
 
-#man1_MANS = hunch.1
-#completiondir = $(datadir)/bash-completion/completions
-#completion_DATA = %D%/hunch
-#CLEANFILES += $(man1_MANS) $(completion_DATA)
-#hunch.1: hunch$(EXEEXT) ; $(AM_V_GEN)./hunch --man > $@.tmp && mv $@.tmp $@
-#%D%/hunch: hunch$(EXEEXT) ; $(AM_V_GEN)./hunch --completion > $@.tmp && mv $@.tmp $@
+man1_MANS = hunch.1
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = %D%/hunch
+CLEANFILES += $(man1_MANS) $(completion_DATA)
+hunch.1: hunch$(EXEEXT) ; $(AM_V_GEN)./hunch --man > $@.tmp && mv $@.tmp $@
+%D%/hunch: hunch$(EXEEXT) ; $(AM_V_GEN)./hunch --completion > $@.tmp && mv $@.tmp $@

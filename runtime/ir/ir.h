@@ -81,6 +81,8 @@ const Map *hn_map_strided(Builder *b, size_t extent, int64_t offset, size_t run,
 const Map *hn_map_slice(Builder *b, size_t extent, size_t offset, size_t length);
 // Element i + inner->length * j has inner[i] + inner->extent * outer[j].
 const Map *hn_map_product(Builder *b, const Map *inner, const Map *outer);
+// The same with inner[i] + outer[j], for two maps of one extent.
+const Map *hn_map_sum(Builder *b, const Map *inner, const Map *outer);
 // Element i has first[then[i]]: gathering by `first` and then by `then`.
 const Map *hn_map_compose(Builder *b, const Map *first, const Map *then);
 const int32_t *hn_map_table(Builder *b, const Map *map);

@@ -83,11 +83,7 @@ const int32_t *hn_map_table(Builder *b, const Map *map) {
 
 static bool is_progression(const Map *map) { return !map->table && map->run == map->length; }
 
-const Map *hn_map_product(Builder *b, const Map *inner, const Map *outer) {
-    size_t extent = hn_checked_length(b, inner->extent, outer->extent);
-    int64_t stride = (int64_t)inner->extent;
-    if (outer->extent == 1 && outer->length == 1) return inner;
-    if (inner->extent == 1 && inner->length == 1) return outer;
+static const Map *combine(Builder *b, const Map *inner, const Map *outer, int64_t stride, size_t extent) {
     if (is_progression(inner) && is_progression(outer))
         return hn_map_strided(b, extent, inner->offset + stride * outer->offset, inner->length, inner->step,
                               outer->length, stride * outer->step);
@@ -97,6 +93,19 @@ const Map *hn_map_product(Builder *b, const Map *inner, const Map *outer) {
     for (size_t j = 0; j < outer->length; j++)
         for (size_t i = 0; i < inner->length; i++) *next++ = inners[i] + (int32_t)stride * outers[j];
     return hn_map_from_table(b, table, length, extent);
+}
+
+const Map *hn_map_product(Builder *b, const Map *inner, const Map *outer) {
+    if (outer->extent == 1 && outer->length == 1) return inner;
+    if (inner->extent == 1 && inner->length == 1) return outer;
+    return combine(b, inner, outer, (int64_t)inner->extent,
+                   hn_checked_length(b, inner->extent, outer->extent));
+}
+
+const Map *hn_map_sum(Builder *b, const Map *inner, const Map *outer) {
+    if (outer->length == 1 && outer->offset == 0) return inner;
+    if (inner->length == 1 && inner->offset == 0) return outer;
+    return combine(b, inner, outer, 1, inner->extent);
 }
 
 const Map *hn_map_compose(Builder *b, const Map *first, const Map *then) {

@@ -31,10 +31,10 @@ INLINE Vec load(const double *from, size_t i, bool is_scalar, Vec scalar) {
 
 #define VARIANTS_1(F, op, value) F(op, 1, 0, value)
 #define VARIANTS_2(F, op, value) F(op, 2, 0, value) F(op, 2, 1, value) F(op, 2, 2, value)
-#define VARIANTS_3(F, op, value)                                                                   \
-    F(op, 3, 0, value)                                                                             \
-    F(op, 3, 1, value) F(op, 3, 2, value) F(op, 3, 3, value) F(op, 3, 4, value) F(op, 3, 5, value) \
-        F(op, 3, 6, value)
+#define VARIANTS_3(F, op, value) \
+    F(op, 3, 0, value)           \
+    F(op, 3, 1, value)           \
+    F(op, 3, 2, value) F(op, 3, 3, value) F(op, 3, 4, value) F(op, 3, 5, value) F(op, 3, 6, value)
 
 #define DEFINE(op, name, arity, value) VARIANTS_##arity(KERNEL, op, value)
 ELEMENTWISE_OPS(DEFINE)

@@ -70,7 +70,11 @@ INLINE void scatter_run(double *out, const double *x, int64_t step, size_t count
         return;
     }
     if (step == 1)
-        for (; i + LANES <= count; i += LANES) AT(out + i) = adds ? AT(out + i) + AT(x + i) : AT(x + i);
+        for (; i + LANES <= count; i += LANES) {
+            Vec value = AT(x + i);
+            if (adds) value += AT(out + i);
+            AT(out + i) = value;
+        }
     for (; i < count; i++) out[(int64_t)i * step] = adds ? out[(int64_t)i * step] + x[i] : x[i];
 }
 

@@ -89,7 +89,7 @@ const double *hn_output(const Machine *machine, size_t index) {
     return locate(machine, machine->program->outputs[index]);
 }
 
-void hn_evaluate(Builder *b, Node **roots, size_t count, Rng *rng) {
+void hn_run_now(Builder *b, Node **roots, size_t count, Rng *rng) {
     const Program *program = hn_compile(b, roots, count);
     double **values = NEW_ARRAY(b->c, double *, count);
     for (size_t i = 0; i < count; i++) values[i] = hn_new_values(b, roots[i]->length);

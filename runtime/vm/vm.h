@@ -26,6 +26,6 @@ void hn_machine_run(Machine *machine, Rng *rng);
 const double *hn_output(const Machine *machine, size_t index);
 
 // Runs a graph that has no inputs, and replaces each root by its values.
-void hn_evaluate(Builder *b, Node **roots, size_t count, Rng *rng);
+void hn_run_now(Builder *b, Node **roots, size_t count, Rng *rng);
 
 #endif

@@ -1,0 +1,146 @@
+// Inlines functions. One whose parameters state their shapes repeats over any further leading axes.
+#include "elaborate/elaborator.h"
+
+void hn_add_repeats(Elaborator *e, Repeats *repeats, Tensor argument, size_t own_rank, const char *what) {
+    if (hn_rank(argument) < own_rank)
+        FAIL(e, "%s needs %s here, but got %s", what, own_rank == 1 ? "a vector" : "a matrix",
+             hn_shape_text(e, argument.shape));
+    repeats->base = repeats->base ? hn_deeper(repeats->base, hn_home(argument)) : hn_home(argument);
+    if (hn_rank(argument) == own_rank) return;
+    Shape own = hn_axes(argument.shape, 0, argument.shape.rank - own_rank);
+    bool is_first = !repeats->shape.rank && !repeats->ragged;
+    if (!is_first && argument.ragged != (repeats->ragged != NULL))
+        FAIL(e, "the arrays given to %s differ in length in some pass", what);
+    if (!is_first && !hn_same_shape(own, repeats->shape))
+        FAIL(e, "%s repeats element by element, so it cannot combine %s with %s", what,
+             hn_shape_text(e, repeats->shape), hn_shape_text(e, own));
+    if (argument.ragged) repeats->ragged = argument.domain;
+    for (size_t axis = 0; axis < own.rank; axis++)
+        if (!own.levels[axis]) own.levels[axis] = repeats->shape.levels[axis];
+    repeats->shape = own;
+}
+
+const Domain *hn_repeats_domain(Elaborator *e, const Repeats *repeats) {
+    const Domain *domain = repeats->base ? repeats->base : e->root;
+    if (repeats->ragged) {
+        Tensor stand_in = hn_tensor(e, hn_number(e->b, 0), repeats->ragged, (Shape){0});
+        stand_in.ragged = true;
+        domain = hn_lift(e, stand_in, domain).domain;
+    }
+    for (size_t axis = 0; axis < repeats->shape.rank; axis++)
+        domain = hn_repeated_domain(e, domain, repeats->shape.sizes[axis]);
+    return domain;
+}
+
+Tensor hn_spread(Elaborator *e, const Repeats *repeats, Tensor argument, size_t own_rank) {
+    if (hn_rank(argument) == own_rank) return argument;
+    argument = hn_lift(e, argument, repeats->base);
+    while (hn_rank(argument) > own_rank) argument = hn_peel(e, argument);
+    if (argument.domain != hn_repeats_domain(e, repeats))
+        FAIL(e, "these arrays differ in length in some pass");
+    return argument;
+}
+
+Tensor hn_collect(Elaborator *e, const Repeats *repeats, Tensor result) {
+    if (!repeats->shape.rank && !repeats->ragged) return result;
+    const Domain *domain = hn_repeats_domain(e, repeats);
+    result = hn_lift(e, result, domain);
+    if (result.ragged) FAIL(e, "the rows of an array must all have one length");
+    for (size_t axis = 0; axis < repeats->shape.rank; axis++) result.domain = result.domain->parent;
+    result.shape = hn_join_shapes(e, repeats->shape, result.shape);
+    result.ragged = repeats->ragged != NULL;
+    return result;
+}
+
+Tensor *hn_evaluate_arguments(Elaborator *e, const Expr *call, size_t first) {
+    Tensor *arguments = NEW_ARRAY(e->c, Tensor, call->items.count - first);
+    for (size_t i = first; i < call->items.count; i++)
+        arguments[i - first] = hn_evaluate_expression(e, call->items.items[i]);
+    return arguments;
+}
+
+void hn_check_arity(Elaborator *e, const char *name, Declarations parameters, size_t count) {
+    if (count == parameters.count) return;
+    const char *list = "";
+    for (size_t i = 0; i < parameters.count; i++)
+        list = hn_format(e->c, "%s%s%s", list, i ? ", " : "", parameters.items[i].name);
+    FAIL(e, "%s(%s) takes %zu argument%s, but here has %zu", name, list, parameters.count,
+         parameters.count == 1 ? "" : "s", count);
+}
+
+static void bind_sizes(Elaborator *e, const Declaration *parameter, Tensor argument, const char *name) {
+    for (size_t axis = 0; axis < parameter->sizes.count; axis++) {
+        const Expr *size = parameter->sizes.items[axis];
+        if (argument.ragged && parameter->sizes.count > 1)
+            FAIL(e, "the size of %s's '%s' must not vary by pass", name, parameter->name);
+        Tensor actual = argument.ragged ? hn_length(e, argument)
+                                        : hn_length(e, (Tensor){.shape = hn_axes(argument.shape, axis, 1)});
+        if (size->kind == EXPR_NAME && !hn_find_in(e->at.scope, size->name)) {
+            hn_bind(e, e->at.scope, size->name, size->span, actual);
+            continue;
+        }
+        Tensor wanted = hn_evaluate_expression(e, size);
+        if (!hn_is_number(hn_op2(e, OP_EQUAL, wanted, actual).node, 1) && wanted.node->length)
+            FAIL(e, "%s needs '%s' to have size %zu on axis %zu, but it has %s", name, parameter->name,
+                 hn_need_size(e, wanted, "a size"), axis + 1, hn_shape_text(e, argument.shape));
+    }
+}
+
+Frame hn_enter(Elaborator *e, const Module *module, Declarations parameters, const Tensor *arguments,
+               const char *name) {
+    Frame outside = e->at;
+    // Work on arguments that are the same in every pass is done once, but each pass has its own draws.
+    const Domain *domain = outside.drawing ? outside.domain : e->root;
+    for (size_t i = 0; i < parameters.count; i++) domain = hn_deeper(domain, hn_home(arguments[i]));
+    e->at = (Frame){.module = module, .domain = domain, .drawing = outside.drawing};
+    e->at.scope = hn_new_scope(e, NULL);
+    for (size_t i = 0; i < parameters.count; i++)
+        hn_bind(e, e->at.scope, parameters.items[i].name, parameters.items[i].span, arguments[i]);
+    for (size_t i = 0; i < parameters.count; i++) bind_sizes(e, &parameters.items[i], arguments[i], name);
+    return outside;
+}
+
+static bool states_shapes(const Function *function) {
+    for (size_t i = 0; i < function->parameters.count; i++)
+        if (function->parameters.items[i].sizes.count) return true;
+    return false;
+}
+
+Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *given, size_t count) {
+    const Declaration *parameters = function->parameters.items;
+    hn_check_arity(e, function->name, function->parameters, count);
+    if (function->is_extern)
+        FAIL(e, "'%s' is an extern function, and no library given with --link has it", function->name);
+    Repeats repeats = {.base = e->at.drawing ? e->at.domain : NULL};
+    Tensor *spread = states_shapes(function) ? NEW_ARRAY(e->c, Tensor, count) : NULL;
+    for (size_t i = 0; spread && i < count; i++)
+        hn_add_repeats(e, &repeats, given[i], parameters[i].sizes.count, function->name);
+    for (size_t i = 0; spread && i < count; i++)
+        spread[i] = hn_spread(e, &repeats, given[i], parameters[i].sizes.count);
+    Frame outside =
+        hn_enter(e, function->module, function->parameters, spread ? spread : given, function->name);
+    Tensor result = hn_run_body(e, function->body);
+    e->at = outside;
+    return hn_collect(e, &repeats, result);
+}
+
+Tensor hn_call_library(Elaborator *e, const char *name, const Tensor *arguments, size_t count) {
+    return hn_call_function(e, hn_find_function(e->library, name), arguments, count);
+}
+
+// The library spells another form of `f`, with n arguments, as `_f_n`.
+static const Function *overload(Elaborator *e, const Function *function, size_t count) {
+    if (function->module != e->library || function->parameters.count == count) return function;
+    const Function *other = hn_find_function(e->library, hn_format(e->c, "_%s_%zu", function->name, count));
+    return other ? other : function;
+}
+
+Tensor hn_evaluate_call(Elaborator *e, const Expr *call) {
+    const Function *function = hn_find_function(e->at.module, call->name);
+    size_t count = call->items.count;
+    if (function)
+        return hn_call_function(e, overload(e, function, count), hn_evaluate_arguments(e, call, 0), count);
+    Tensor result;
+    if (hn_call_builtin(e, call, &result) || hn_call_on_law(e, call, &result)) return result;
+    hn_fail_unknown_call(e->c, e->at.module, call, false, hn_builtin_names(e));
+}

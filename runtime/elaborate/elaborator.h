@@ -1,0 +1,251 @@
+// Inside the elaborator, which runs a model's statements once, over domains, to build its graph.
+#ifndef HN_ELABORATE_ELABORATOR_H
+#define HN_ELABORATE_ELABORATOR_H
+
+#include <math.h>
+#include <string.h>
+
+#include "elaborate/graph.h"
+
+// On inlined expressions: how deep they nest, and how many there are.
+enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000 };
+
+// The names of a function, a loop's body or a comprehension.
+typedef struct Scope {
+    struct Scope *outer;  // NULL for a function or the model
+    LIST(Variable *) variables;
+    Table by_name;  // once there are many
+    const Domain *domain;
+    size_t statement;  // which of its block's statements is running
+} Scope;
+
+typedef struct Loop {
+    const struct Loop *outer;
+    const Domain *domain;
+    size_t depth;
+} Loop;
+
+// When a statement runs: statements in one pass of a loop run in the order of their ticks.
+typedef struct {
+    const Loop *loop;
+    size_t tick;
+    Span span;
+} Moment;
+
+// The condition of an `if` expression whose sides are both worked out.
+typedef struct Mask {
+    const struct Mask *outer;
+    Tensor condition;
+    bool wanted;
+} Mask;
+
+// What changes on entering a function.
+typedef struct {
+    const Module *module;
+    Scope *scope;
+    const Domain *domain;
+    const Loop *loop;
+    bool drawing;  // `~` draws, and adds no factor
+} Frame;
+
+struct Elaborator {
+    Context *c;
+    Builder *b;
+    const Module *library;
+    const Inputs *inputs;
+    Graph graph;
+    const Domain *root;
+    Table domains;
+    Scope *model_scope;
+    Frame at;
+    const Mask *mask;
+    size_t tick, depth, expression_count;
+    bool sees_missing;  // inside missing(...)
+};
+
+// Fails at the user's expression or statement that is being worked on.
+#define FAIL(e, ...) hn_fail((e)->c, (e)->b->site, __VA_ARGS__)
+
+static inline bool hn_in_library(const Elaborator *e) { return e->at.module == e->library; }
+
+// Makes `span` the place to blame, unless it is in the library. Returns the place to restore.
+static inline Span hn_blame(Elaborator *e, Span span) {
+    Span before = e->b->site;
+    if (span.source && !span.source->built_in) e->b->site = span;
+    return before;
+}
+
+// ---- Subscripts (subscripts.c) ----
+
+typedef struct {
+    enum { SUBSCRIPT_INDEX, SUBSCRIPT_RANGE, SUBSCRIPT_WHOLE } kind;
+    Tensor index;
+    Span span;
+} Subscript;
+
+typedef struct {
+    Subscript items[HUNCH_MAX_RANK];
+    size_t count;
+} Subscripts;
+
+// Some elements of an array, in each pass of a domain.
+struct Selection {
+    Subscripts subscripts;  // one for each axis of the array
+    const Domain *domain;
+    Shape shape;
+    bool ragged;
+    uint8_t first_axis[HUNCH_MAX_RANK];  // of `shape`, for each subscript that is an array
+};
+
+// `levels` are those of the axes being indexed, for labels.
+Subscripts hn_subscripts(Elaborator *e, const Expr *index, const uint8_t *levels);
+// Whole axes, and those with no subscript, take their sizes from `array`.
+Selection hn_select_elements(Elaborator *e, const Subscripts *subscripts, const Domain *domain, Shape array);
+// For constant subscripts that are in range, into an array of shape `layout` that lives in `home`.
+const Map *hn_selection_map(Elaborator *e, const Selection *selection, const Domain *home, Shape layout);
+bool hn_is_static(const Subscript *subscript);
+// Fails, unless excused, at a constant index outside 1..size. False if there is one.
+bool hn_check_subscript(Elaborator *e, const char *name, const Subscript *subscript, size_t size,
+                        bool excusable);
+Tensor hn_index(Elaborator *e, const char *name, Tensor array, const Subscripts *subscripts);
+int64_t hn_level_number(Elaborator *e, uint8_t levels, const Expr *label);
+
+// ---- Variables (scopes.c, definitions.c, inputs.c) ----
+
+typedef struct {
+    Selection selection;
+    Tensor value;
+    Moment moment;
+    bool is_sampled;
+} Definition;
+
+// A read of elements that a later statement, or a later pass, has yet to define.
+typedef struct {
+    Selection selection;
+    Node *late;
+    Moment moment;
+} Promise;
+
+typedef struct Progress {
+    Scope *scope;
+    bool closed;
+    size_t definer_count, first_statement, last_statement, most_subscripts;
+    bool has_tilde;
+    Range support;  // of its unknowns
+
+    // While it is open: which definition owns each element, laid out by `capacity`.
+    LIST(Definition) definitions;
+    LIST(Promise) promises;
+    Shape extent, capacity;
+    int32_t *owner, *owner_element;
+    LIST(Promise) whole_reads;  // that took an axis's extent to be final
+
+    // Of data.
+    const Declaration *declaration;  // that reads it, or that first uses it as a size
+    bool is_size, binding;
+    const double *codes;  // of a category
+    Node *imputed;        // a LATE of the variable's length
+    Span *missing_reads;  // by element
+} Progress;
+
+Scope *hn_new_scope(Elaborator *e, Scope *outer);
+Variable *hn_declare(Elaborator *e, Scope *scope, const char *name, Span span);
+void hn_bind(Elaborator *e, Scope *scope, const char *name, Span span, Tensor value);
+Variable *hn_find_in(const Scope *scope, const char *name);
+Variable *hn_find_variable(const Scope *scope, const char *name);
+// Declares what the block defines.
+void hn_declare_block(Elaborator *e, Scope *scope, Block block);
+_Noreturn void hn_fail_unknown_name(Elaborator *e, const char *name);
+const char *hn_left_name(const Stmt *statement);
+
+// A name, or a name with subscripts.
+Tensor hn_read(Elaborator *e, const Expr *expr);
+Tensor hn_read_open(Elaborator *e, Variable *variable, const Subscripts *subscripts);
+// Whether the first of these elements already has a definition; if so, which.
+const Definition *hn_existing_definition(Elaborator *e, Variable *variable, const Subscripts *subscripts);
+// The elements that a left side names, given the shape of the right side.
+Selection hn_left_side(Elaborator *e, Variable *variable, const Subscripts *subscripts, Shape right);
+void hn_define_elements(Elaborator *e, Variable *variable, const Selection *selection, Tensor value,
+                        bool is_sampled);
+void hn_close(Elaborator *e, Variable *variable);
+
+void hn_declare_inputs(Elaborator *e, Block block);
+void hn_bind_input(Elaborator *e, Variable *variable);
+void hn_note_missing(Elaborator *e, Variable *variable, Tensor given);
+void hn_finish_input(Elaborator *e, Variable *variable);
+Tensor hn_input_tensor(Elaborator *e, const Input *input);
+
+// ---- Expressions and statements (expressions.c, statements.c, tilde.c) ----
+
+Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr);
+Tensor hn_stack(Elaborator *e, Tensor *items, size_t count);
+// Runs a block in the current scope, closing its variables. Returns what it returns, if it does.
+Tensor hn_run_body(Elaborator *e, Block block);
+void hn_run_tilde(Elaborator *e, const Stmt *statement, Variable *variable, const Subscripts *subscripts);
+void hn_finish_factors(Elaborator *e, Variable *variable);
+
+// ---- Calls (calls.c, builtins.c, matrices.c, checks.c) ----
+
+// The leading axes over which a call repeats.
+typedef struct {
+    Shape shape;
+    const Domain *ragged;  // if there is one more axis, first, that varies in length
+    const Domain *base;    // the deepest domain that an argument lives in
+} Repeats;
+
+void hn_add_repeats(Elaborator *e, Repeats *repeats, Tensor argument, size_t own_rank, const char *what);
+const Domain *hn_repeats_domain(Elaborator *e, const Repeats *repeats);
+// The argument as one repeat sees it.
+Tensor hn_spread(Elaborator *e, const Repeats *repeats, Tensor argument, size_t own_rank);
+Tensor hn_collect(Elaborator *e, const Repeats *repeats, Tensor result);
+
+Tensor *hn_evaluate_arguments(Elaborator *e, const Expr *call, size_t first);
+void hn_check_arity(Elaborator *e, const char *name, Declarations parameters, size_t count);
+// Enters a scope that holds the parameters and their sizes. Returns the frame to restore.
+Frame hn_enter(Elaborator *e, const Module *module, Declarations parameters, const Tensor *arguments,
+               const char *name);
+Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *arguments, size_t count);
+Tensor hn_evaluate_call(Elaborator *e, const Expr *call);
+// False if there is no built-in function of that name.
+bool hn_call_builtin(Elaborator *e, const Expr *call, Tensor *result);
+const char *const *hn_builtin_names(Elaborator *e);
+
+typedef Tensor Builtin(Elaborator *e, Tensor *x, size_t count);
+Builtin hn_builtin_dot, hn_builtin_transpose, hn_builtin_diag, hn_builtin_diagonal, hn_builtin_cholesky,
+    hn_builtin_solve, hn_builtin_solve_lower, hn_builtin_log_det, hn_builtin_sort, hn_builtin_cumsum;
+Tensor hn_matrix_product(Elaborator *e, Tensor x, Tensor y);
+
+// What a constraint asks of a value.
+typedef struct {
+    Support support;
+    Tensor low, high;
+    bool open;  // the ends are excluded
+    bool whole;
+    const char *low_name, *high_name;  // of a bound that is a parameter
+} Requirement;
+
+Requirement hn_requirement(Elaborator *e, const Constraint *constraint, bool whole);
+// 1 for each pass where `x` meets it. If `subject` is not NULL, a failure that follows from the data
+// alone is an error, and `subject` says what `x` is; a constant near a sphere or simplex is put on it.
+Tensor hn_check(Elaborator *e, Tensor *x, const Requirement *requirement, const char *subject);
+
+// A call of a distribution, before the shape of its value is known.
+typedef struct {
+    Law law;
+    Repeats repeats;
+} LawCall;
+
+LawCall hn_evaluate_law(Elaborator *e, const Expr *call, const Constraint *truncation);
+// Spreads the arguments over the repeats, and checks them.
+Law *hn_finish_law(Elaborator *e, LawCall *call);
+// Checks that `x` can be a value of the law, and is in its support: see hn_check.
+Tensor hn_check_value(Elaborator *e, const Law *law, Tensor *x, const char *subject);
+// -inf where `holds` is 0.
+Tensor hn_guarded(Elaborator *e, Tensor holds, Tensor log_density);
+Tensor hn_call_member(Elaborator *e, const Law *law, const char *name, const Tensor *arguments, size_t count);
+// The log of the mass below a truncation, above it, and within it.
+void hn_truncated_masses(Elaborator *e, const Law *law, Tensor *below, Tensor *above, Tensor *within);
+// logpdf(d(...), x) and its kin. False for any other call.
+bool hn_call_on_law(Elaborator *e, const Expr *call, Tensor *result);
+
+#endif

@@ -1,0 +1,119 @@
+// The model graph: one factor for each `~` and `target +=`, over leaves that stand for the unknowns.
+// Every program (a density, a draw, a conditional) is made from it by binding those leaves.
+#ifndef HN_ELABORATE_GRAPH_H
+#define HN_ELABORATE_GRAPH_H
+
+#include "data/data.h"
+#include "elaborate/tensor.h"
+#include "lang/lang.h"
+
+// A distribution with its arguments, spread so that each pass of `domain` is one repeat.
+typedef struct {
+    const Distribution *distribution;
+    Span span;
+    Tensor *arguments;
+    const Domain *domain;
+    Shape event;
+    bool is_int;
+    Support support;
+    Tensor low, high;  // of an interval support, before any truncation
+    bool truncated, censored;
+    Tensor from, to;            // of the truncation
+    Tensor floor, ceiling;      // of the censoring
+    LIST(Tensor) requirements;  // of the arguments: where one is 0, the density is too
+} Law;
+
+typedef enum { FACTOR_UNKNOWN, FACTOR_OBSERVED, FACTOR_TARGET } FactorKind;
+
+typedef struct Selection Selection;
+
+typedef struct {
+    FactorKind kind;
+    const Stmt *statement;
+    Node *log_density;  // one for each repeat; an unknown is taken to be in its support
+
+    // The rest is not set for a target.
+    Variable *variable;
+    const Law *law;
+    Tensor value;         // in the law's domain; an unknown's node is a LEAF
+    bool ordered;         // along the last of the law's repeats
+    const Map *elements;  // where `value` lies in the variable
+
+    const Selection *selection;  // `elements` comes from these two, once the variable's shape is known
+    const Map *subset;
+} Factor;
+
+typedef LIST(Factor *) Factors;
+
+struct Variable {
+    const char *name;
+    Span span;
+    Tensor value;  // set once the last statement that defines it has run
+    bool is_output;
+    const Input *input;  // of data, or of an unknown that the user fixed
+    Tensor given;        // of data: its values as read, with NaN where one is missing
+    Factors factors;
+    struct Progress *progress;  // the elaborator's own
+};
+
+typedef struct {
+    Factors factors;             // in the order of the statements
+    LIST(Variable *) variables;  // the model's, in the order that they were completed
+    LIST(Levels) levels;         // from 1
+} Graph;
+
+// What a model needs from the data, read once and then shared by every elaboration.
+typedef struct {
+    Input *items;
+    size_t count;
+    Table by_name;
+} Inputs;
+
+// Saved data also holds the unknowns that were fixed.
+Inputs hn_read_model_inputs(Context *c, const Module *module, const hunch_data *data, bool was_saved);
+
+// The elaborator stays usable, to build more nodes from the graph's laws.
+Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs);
+Graph *hn_elaborate_model(Elaborator *e);
+// For a module from hn_parse_expression.
+Tensor hn_elaborate_expression(Elaborator *e);
+
+// Whether any of its elements is an unknown, and which are, in order.
+bool hn_is_unknown(const Variable *variable);
+const Map *hn_unknown_elements(Builder *b, const Variable *variable);
+// "theta[2,1]"
+const char *hn_variable_element(Context *c, const Variable *variable, size_t element);
+
+// ---- Laws (laws.c, draws.c). Results are scalars, or events, in the law's domain or above it. ----
+
+// With truncation and censoring. `x` is taken to be in the support.
+Tensor hn_log_density(Elaborator *e, const Law *law, Tensor x);
+Tensor hn_in_support(Elaborator *e, const Law *law, Tensor x);
+// The bounds of an interval support, after truncation.
+void hn_bounds(Elaborator *e, const Law *law, Tensor *low, Tensor *high);
+// log P(X > x) if `upper`, or else log P(X <= x), before truncation.
+Tensor hn_log_tail(Elaborator *e, const Law *law, Tensor x, bool upper);
+Tensor hn_quantile(Elaborator *e, const Law *law, Tensor p);
+Tensor hn_tail_quantile(Elaborator *e, const Law *law, Tensor log_p, Tensor upper);
+// Whether the law is the standard library's distribution of that name.
+bool hn_law_is(const Law *law, const char *name);
+bool hn_can_draw(const Law *law);
+// In the law's domain.
+Tensor hn_draw(Elaborator *e, const Law *law);
+Node *hn_draw_factor(Elaborator *e, const Factor *factor);
+// 1 for each repeat whose value is in its support, and in order if it must be.
+Node *hn_factor_in_support(Elaborator *e, const Factor *factor);
+
+// ---- Transforms (transforms.c), between a continuous unknown and free real numbers ----
+
+size_t hn_free_length(const Factor *factor);
+// Returns the value, and gives the terms of the log Jacobian.
+Node *hn_constrain(Elaborator *e, const Factor *factor, Node *free, Node **log_jacobian);
+Node *hn_unconstrain(Elaborator *e, const Factor *factor);
+
+// Calls a function of the standard library.
+Tensor hn_call_library(Elaborator *e, const char *name, const Tensor *arguments, size_t count);
+#define LIBRARY(e, name, ...) \
+    hn_call_library(e, name, (Tensor[]){__VA_ARGS__}, HN_COUNT(((Tensor[]){__VA_ARGS__})))
+
+#endif

@@ -1,0 +1,339 @@
+// Binds `data` declarations to what was read: sizes, bounds, categories and missing values.
+#include "elaborate/elaborator.h"
+
+typedef struct {
+    Context *c;
+    LIST(Request) requests;
+    Table named;
+    bool was_saved;
+} Requester;
+
+static void request(Requester *r, Request wanted) {
+    if (hn_lookup(&r->named, wanted.name)) return;
+    hn_define(r->c, &r->named, wanted.name, r);
+    PUSH(r->c, r->requests, wanted);
+}
+
+static void request_definitions(Requester *r, Block block) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Stmt *s = block.items[i];
+        if (s->kind == STMT_SAMPLE || s->kind == STMT_ASSIGN)
+            request(r, (Request){
+                           .name = hn_left_name(s), .rank = -1, .set_only = !r->was_saved, .span = s->span});
+        request_definitions(r, s->body);
+        request_definitions(r, s->otherwise);
+    }
+}
+
+typedef void DeclarationVisit(void *user, const Declaration *declaration);
+
+static void each_declaration(Block block, DeclarationVisit *visit, void *user) {
+    for (size_t i = 0; i < block.count; i++)
+        for (size_t k = 0; k < block.items[i]->inputs.count; k++)
+            visit(user, &block.items[i]->inputs.items[k]);
+}
+
+// The kth name that a declaration may read off the data, or NULL if that size is an expression.
+static const char *size_name(const Declaration *d, size_t k) {
+    if (k == d->sizes.count) return d->level_count;
+    return d->sizes.items[k]->kind == EXPR_NAME ? d->sizes.items[k]->name : NULL;
+}
+
+static void request_input(void *requester, const Declaration *d) {
+    ReadAs as = d->type == TYPE_CATEGORY ? READ_LABELS : d->type == TYPE_INT ? READ_INT : READ_REAL;
+    request(requester, (Request){.name = d->name,
+                                 .as = as,
+                                 .rank = (int)d->sizes.count,
+                                 .required = !d->fallback,
+                                 .span = d->span});
+}
+
+static void request_sizes(void *requester, const Declaration *d) {
+    for (size_t k = 0; k <= d->sizes.count; k++)
+        if (size_name(d, k))
+            request(requester,
+                    (Request){.name = size_name(d, k), .as = READ_INT, .is_size = true, .span = d->span});
+}
+
+Inputs hn_read_model_inputs(Context *c, const Module *module, const hunch_data *data, bool was_saved) {
+    Requester r = {.c = c, .was_saved = was_saved};
+    each_declaration(module->body, request_input, &r);
+    request_definitions(&r, module->body);
+    each_declaration(module->body, request_sizes, &r);
+    Inputs inputs = {hn_read_inputs(c, data, r.requests.items, r.requests.count), .count = r.requests.count};
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i].found) hn_define(c, &inputs.by_name, inputs.items[i].name, &inputs.items[i]);
+    return inputs;
+}
+
+static void declare_input(void *elaborator, const Declaration *d) {
+    Elaborator *e = elaborator;
+    const Variable *earlier = hn_find_in(e->model_scope, d->name);
+    if (earlier)
+        hn_fail(e->c, d->span, "'%s' is declared twice: here, and at %s", d->name,
+                hn_place(e->c, earlier->span));
+    hn_declare(e, e->model_scope, d->name, d->span)->progress->declaration = d;
+}
+
+static bool is_assigned(Block block, const char *name) {
+    for (size_t i = 0; i < block.count; i++)
+        if (block.items[i]->kind == STMT_ASSIGN && strcmp(hn_left_name(block.items[i]), name) == 0)
+            return true;
+    return false;
+}
+
+static void declare_sizes(void *elaborator, const Declaration *d) {
+    Elaborator *e = elaborator;
+    for (size_t k = 0; k <= d->sizes.count; k++) {
+        const char *name = size_name(d, k);
+        if (!name || hn_find_in(e->model_scope, name) || is_assigned(e->at.module->body, name)) continue;
+        Progress *progress = hn_declare(e, e->model_scope, name, d->span)->progress;
+        progress->declaration = d, progress->is_size = true;
+    }
+}
+
+void hn_declare_inputs(Elaborator *e, Block block) {
+    each_declaration(block, declare_input, e);
+    each_declaration(block, declare_sizes, e);
+}
+
+static const Trace *trace_of(Elaborator *e, const Variable *variable) {
+    return hn_copy(e->c, &(Trace){.variable = variable}, 1, sizeof(Trace));
+}
+
+Tensor hn_input_tensor(Elaborator *e, const Input *input) {
+    Shape shape = {0};
+    for (size_t axis = 0; axis < input->rank; axis++)
+        shape = hn_join_shapes(e, shape, hn_vector_shape(hn_checked_length(e->b, input->shape[axis], 1)));
+    return (Tensor){hn_constant(e->b, input->values, input->count), e->root, .shape = shape};
+}
+
+static void set_value(Elaborator *e, Variable *variable, Tensor value) {
+    value.trace = trace_of(e, variable);
+    variable->value = variable->given = value;
+    variable->progress->closed = true;
+    PUSH(e->c, e->graph.variables, variable);
+}
+
+// A size that nothing has fixed yet, and that the data does not state.
+static Variable *open_size(Elaborator *e, const char *name) {
+    Variable *size = name ? hn_find_in(e->model_scope, name) : NULL;
+    return size && size->progress->is_size && !size->progress->closed && !hn_lookup(&e->inputs->by_name, name)
+               ? size
+               : NULL;
+}
+
+static Tensor read_name(Elaborator *e, const char *name) {
+    return hn_read(e, &(Expr){.kind = EXPR_NAME, .name = name});
+}
+
+typedef struct {
+    Elaborator *e;
+    const char *size_name;
+    LIST(const Input *) inputs;
+    Levels stated;
+} Category;
+
+static Levels stated_levels(Elaborator *e, const Expr *list) {
+    if (list->kind != EXPR_ARRAY)
+        hn_fail(e->c, list->span, "the levels must be a list of labels, such as [\"low\", \"high\"]");
+    const char **labels = NEW_ARRAY(e->c, const char *, list->items.count);
+    for (size_t i = 0; i < list->items.count; i++) {
+        const Expr *item = list->items.items[i];
+        Tensor number = item->kind == EXPR_STRING ? (Tensor){0} : hn_evaluate_expression(e, item);
+        if (number.node && (hn_rank(number) || !hn_is_constant(number.node)))
+            hn_fail(e->c, item->span, "a level must be a label or a number");
+        labels[i] = number.node ? hn_number_text(e, hn_constant_at(number.node, 0)) : item->name;
+    }
+    return (Levels){list->items.count, labels};
+}
+
+static void join_category(void *user, const Declaration *d) {
+    Category *category = user;
+    Elaborator *e = category->e;
+    if (d->type != TYPE_CATEGORY || strcmp(d->level_count, category->size_name) != 0) return;
+    const Input *input = hn_lookup(&e->inputs->by_name, d->name);
+    if (d->levels) category->stated = stated_levels(e, d->levels);
+    if (input) PUSH(e->c, category->inputs, input);
+}
+
+// Finds the levels that all of the variables with this size share, and each one's codes.
+static void bind_category(Elaborator *e, const Declaration *d) {
+    Category category = {.e = e, .size_name = d->level_count};
+    each_declaration(e->at.module->body, join_category, &category);
+    Variable *open = open_size(e, d->level_count);
+    LevelRule rule = {d->level_count, d->span,
+                      open ? -1
+                           : (int64_t)hn_need_size(e, read_name(e, d->level_count), "a number of levels"),
+                      category.stated};
+    const double **codes = NEW_ARRAY(e->c, const double *, category.inputs.count);
+    Levels levels = hn_find_levels(e->c, &rule, category.inputs.items, category.inputs.count, codes);
+    if (e->graph.levels.count == UINT8_MAX) FAIL(e, "a model may have at most %d sets of levels", UINT8_MAX);
+    PUSH(e->c, e->graph.levels, levels);
+    if (open) set_value(e, open, hn_int_value(e, (int64_t)levels.count));
+    hn_find_in(e->model_scope, d->level_count)->value.levels = (uint8_t)e->graph.levels.count;
+    for (size_t i = 0; i < category.inputs.count; i++)
+        hn_find_in(e->model_scope, category.inputs.items[i]->name)->progress->codes = codes[i];
+}
+
+typedef struct {
+    const char *size_name;
+    const Declaration *found;
+} CategorySearch;
+
+static void find_category(void *user, const Declaration *d) {
+    CategorySearch *search = user;
+    if (!search->found && d->type == TYPE_CATEGORY && strcmp(d->level_count, search->size_name) == 0)
+        search->found = d;
+}
+
+// The levels that a size counts, or 0.
+static uint8_t levels_of(Elaborator *e, const char *name) {
+    CategorySearch search = {name, NULL};
+    each_declaration(e->at.module->body, find_category, &search);
+    const Variable *size = hn_find_in(e->model_scope, name);
+    if (search.found && !size->value.levels) bind_category(e, search.found);
+    return size ? size->value.levels : 0;
+}
+
+static void check_sizes(Elaborator *e, const Declaration *d, Tensor *value, const char *source) {
+    bool after_empty = false;
+    for (size_t axis = 0; axis < d->sizes.count; after_empty |= !value->shape.sizes[axis++]) {
+        const char *name = size_name(d, axis);
+        Variable *open = open_size(e, name);
+        uint32_t *actual = &value->shape.sizes[axis];
+        if (open) set_value(e, open, hn_int_value(e, *actual));
+        size_t wanted = hn_need_size(e, hn_evaluate_expression(e, d->sizes.items[axis]), "a size");
+        if (after_empty) *actual = (uint32_t)wanted;
+        if (wanted != *actual)
+            FAIL(e, "'%s' has %s in %s, but its size%s must be %s%s%zu", d->name,
+                 hn_shape_text(e, value->shape), source,
+                 d->sizes.count > 1 ? hn_format(e->c, " on axis %zu", axis + 1) : "", name ? name : "",
+                 name ? " = " : "", wanted);
+        if (name) value->shape.levels[axis] = levels_of(e, name);
+    }
+}
+
+static Tensor default_value(Elaborator *e, const Declaration *d) {
+    if (d->type == TYPE_CATEGORY && d->fallback->kind == EXPR_STRING)
+        return hn_int_value(e, hn_level_number(e, levels_of(e, d->level_count), d->fallback));
+    Tensor value = hn_evaluate_expression(e, d->fallback);
+    (d->type == TYPE_REAL ? hn_need_constant
+                          : hn_need_whole)(e, &value, hn_format(e->c, "the default of '%s'", d->name));
+    if (value.shape.rank == 0 && d->sizes.count) {
+        Shape shape = {0};
+        for (size_t axis = 0; axis < d->sizes.count; axis++)
+            shape = hn_join_shapes(
+                e, shape,
+                hn_vector_shape(hn_need_size(e, hn_evaluate_expression(e, d->sizes.items[axis]), "a size")));
+        value = hn_broadcast(e, value, e->root, shape);
+    }
+    if (value.shape.rank != d->sizes.count)
+        FAIL(e, "'%s' is declared with %zu axes, but its default has %s", d->name, d->sizes.count,
+             hn_shape_text(e, value.shape));
+    return value;
+}
+
+static void check_declared_bounds(Elaborator *e, Variable *variable, const Declaration *d) {
+    if (!d->constraint.low && !d->constraint.word) return;
+    Requirement requirement = hn_requirement(e, &d->constraint, false);
+    hn_need_constant(e, &requirement.low, "a bound on data"),
+        hn_need_constant(e, &requirement.high, "a bound on data");
+    Mask present = {NULL, hn_op2(e, OP_EQUAL, variable->given, variable->given), true};
+    e->mask = &present;
+    hn_check(e, &variable->given, &requirement, hn_format(e->c, "as declared, '%s'", d->name));
+    e->mask = NULL;
+    variable->value = variable->given;
+}
+
+// Missing values that a `~` may impute are read through a LATE, since data may be read anywhere.
+static void leave_gaps(Elaborator *e, Variable *variable) {
+    Progress *progress = variable->progress;
+    const Input *input = variable->input;
+    progress->missing_reads = NEW_ARRAY(e->c, Span, input->count);
+    progress->imputed = hn_late(e->b, variable->name, variable->span, input->count);
+    Tensor elements = hn_tensor(e, hn_op2(e, OP_EQUAL, variable->given, variable->given).node,
+                                hn_repeated_domain(e, e->root, input->count), (Shape){0});
+    Piece pieces[2];
+    for (int present = 0; present < 2; present++) {
+        const Map *map =
+            hn_ancestry(e, hn_domain_where(e, elements.domain, elements, present), elements.domain);
+        pieces[present] =
+            (Piece){hn_gather(e->b, present ? variable->given.node : progress->imputed, map), map};
+    }
+    variable->value.node = hn_scatter(e->b, input->count, pieces, 2);
+}
+
+static void bind_declared(Elaborator *e, Variable *variable, const Declaration *d) {
+    const Input *input = variable->input;
+    Tensor value = input ? hn_input_tensor(e, input) : default_value(e, d);
+    if (d->type == TYPE_CATEGORY) value.levels = levels_of(e, d->level_count);
+    if (d->type == TYPE_CATEGORY && input)
+        value.node = hn_constant(e->b, variable->progress->codes, input->count);
+    value.is_int = d->type != TYPE_REAL;
+    if (!value.is_int) value.exact = NULL;
+    check_sizes(e, d, &value, input ? "the data" : "its default");
+    set_value(e, variable, value);
+    check_declared_bounds(e, variable, d);
+    if (input && input->missing_count && variable->progress->has_tilde) leave_gaps(e, variable);
+}
+
+static void bind_size(Elaborator *e, Variable *variable, const Declaration *d) {
+    if (variable->input) {
+        Tensor size = hn_input_tensor(e, variable->input);
+        size.is_int = true;
+        set_value(e, variable, size);
+    } else if (d->level_count && strcmp(d->level_count, variable->name) == 0) {
+        bind_category(e, d);
+    } else {
+        hn_bind_input(e, hn_find_in(e->model_scope, d->name));
+    }
+}
+
+void hn_bind_input(Elaborator *e, Variable *variable) {
+    Progress *progress = variable->progress;
+    if (progress->closed) return;
+    if (progress->binding) FAIL(e, "the declaration of '%s' depends on itself", variable->name);
+    Frame outside = e->at;
+    const Mask *mask = e->mask;
+    Span before = hn_blame(e, progress->declaration->span);
+    e->at = (Frame){.module = outside.module, .scope = e->model_scope, .domain = e->root}, e->mask = NULL;
+    progress->binding = true;
+    variable->input = hn_lookup(&e->inputs->by_name, variable->name);
+    (progress->is_size ? bind_size : bind_declared)(e, variable, progress->declaration);
+    e->at = outside, e->mask = mask, e->b->site = before;
+}
+
+static _Noreturn void fail_missing(Elaborator *e, const Variable *variable, size_t element, Span where) {
+    hn_fail(e->c, where,
+            "%s is missing (%s), but is read here; fill it in, drop the row, test it with missing(), or give "
+            "it a distribution with '~' to impute it",
+            hn_variable_element(e->c, variable, element), hn_input_place(e->c, variable->input, element));
+}
+
+void hn_note_missing(Elaborator *e, Variable *variable, Tensor given) {
+    for (size_t i = 0; given.trace && i < given.node->length; i++) {
+        if (!isnan(hn_constant_at(given.node, i)) || hn_is_excused(e, given, i)) continue;
+        size_t element = i;
+        for (const Trace *trace = given.trace; trace->from; trace = trace->from)
+            element = hn_map_at(trace->map, element);
+        if (!variable->progress->imputed) fail_missing(e, variable, element, e->b->site);
+        variable->progress->missing_reads[element] = e->b->site;
+    }
+}
+
+void hn_finish_input(Elaborator *e, Variable *variable) {
+    Progress *progress = variable->progress;
+    if (!progress->imputed) return;
+    Pieces pieces = {0};
+    for (size_t k = 0; k < variable->factors.count; k++) {
+        const Factor *factor = variable->factors.items[k];
+        if (factor->kind != FACTOR_UNKNOWN) continue;
+        PUSH(e->c, pieces, (Piece){factor->value.node, factor->elements});
+        for (size_t i = 0; i < factor->elements->length; i++)
+            progress->missing_reads[hn_map_at(factor->elements, i)] = NOWHERE;
+    }
+    for (size_t i = 0; i < variable->input->count; i++)
+        if (progress->missing_reads[i].source) fail_missing(e, variable, i, progress->missing_reads[i]);
+    hn_resolve(progress->imputed, hn_scatter(e->b, variable->input->count, pieces.items, pieces.count));
+}

@@ -1,0 +1,178 @@
+// Runs statements. A loop's body runs once, over the domain of all of its passes.
+#include "elaborate/elaborator.h"
+
+static void run_statement(Elaborator *e, const Stmt *statement);
+
+static void close_finished(Elaborator *e, const Stmt *s, size_t statement) {
+    Variable *variable =
+        s->kind == STMT_SAMPLE || s->kind == STMT_ASSIGN ? hn_find_in(e->at.scope, hn_left_name(s)) : NULL;
+    Progress *progress = variable ? variable->progress : NULL;
+    // A local that only some passes define stays open, so that each read of it is checked.
+    bool is_patchy = progress && e->at.scope->outer && !progress->most_subscripts &&
+                     progress->definitions.count && !variable->factors.count && !variable->is_output;
+    if (progress && !progress->declaration && progress->last_statement == statement && !is_patchy)
+        hn_close(e, variable);
+    for (size_t i = 0; i < s->body.count; i++) close_finished(e, s->body.items[i], statement);
+    for (size_t i = 0; i < s->otherwise.count; i++) close_finished(e, s->otherwise.items[i], statement);
+}
+
+Tensor hn_run_body(Elaborator *e, Block block) {
+    Scope *scope = e->at.scope;
+    hn_declare_block(e, scope, block);
+    for (size_t i = 0; i < block.count; i++) {
+        const Stmt *statement = block.items[scope->statement = i];
+        if (statement->kind == STMT_RETURN) return e->tick++, hn_evaluate_expression(e, statement->value);
+        Span before = hn_blame(e, statement->span);
+        run_statement(e, statement);
+        close_finished(e, statement, i);
+        e->b->site = before;
+    }
+    return (Tensor){0};
+}
+
+static void run_for(Elaborator *e, const Stmt *statement) {
+    Tensor values = hn_evaluate_expression(e, statement->value);
+    if (hn_rank(values) == 0) FAIL(e, "a loop runs over a range such as 1:N, and this is a single number");
+    Tensor each = hn_peel(e, hn_lift(e, values, e->at.domain));
+    if (each.domain->size == 0) return;
+    Frame outside = e->at;
+    Loop loop = {outside.loop, each.domain, outside.loop ? outside.loop->depth + 1 : 0};
+    e->at.loop = hn_copy(e->c, &loop, 1, sizeof loop);
+    e->at.domain = each.domain;
+    e->at.scope = hn_new_scope(e, outside.scope);
+    hn_bind(e, e->at.scope, statement->name, statement->span, each);
+    hn_run_body(e, statement->body);
+    e->at = outside;
+}
+
+static void run_branch(Elaborator *e, const Stmt *statement, Tensor condition, bool wanted) {
+    const Domain *outside = e->at.domain;
+    Block block = wanted ? statement->body : statement->otherwise;
+    if (block.count == 0) return;
+    e->at.domain = hn_domain_where(e, outside, condition, wanted);
+    for (size_t i = 0; e->at.domain->size && i < block.count; i++) run_statement(e, block.items[i]);
+    e->at.domain = outside;
+}
+
+// The side that the first pass takes runs first, so that a recurrence starts with its shape known.
+static void run_if(Elaborator *e, const Stmt *statement) {
+    Tensor condition = hn_evaluate_expression(e, statement->value);
+    Span before = hn_blame(e, statement->value->span);
+    if (hn_rank(condition))
+        FAIL(e, "the condition of an 'if' statement must be a single number; for arrays, write 'if c then a "
+                "else b'");
+    hn_need_constant(e, &condition,
+                     "the condition of an 'if' statement, unlike that of 'if c then a else b',");
+    e->b->site = before;
+    bool first = condition.node->length && hn_constant_at(condition.node, 0) != 0;
+    run_branch(e, statement, condition, first);
+    run_branch(e, statement, condition, !first);
+}
+
+static void assign(Elaborator *e, const Stmt *statement, Variable *variable, const Subscripts *subscripts) {
+    Progress *progress = variable->progress;
+    if (progress->declaration)
+        FAIL(e, "'%s' is read from the data (%s), so it cannot be defined here too", variable->name,
+             hn_place(e->c, variable->span));
+    if (variable->input)
+        FAIL(e, "--set gives '%s', but only an input or an unknown can be set", variable->name);
+    Tensor value = hn_evaluate_expression(e, statement->value);
+    if (subscripts->count == 0 && !progress->definitions.count && e->at.domain == progress->scope->domain &&
+        (progress->definer_count == 1 ||
+         (progress->definer_count == 2 && progress->has_tilde && hn_settle(e, &value)))) {
+        variable->value = value;
+        hn_close(e, variable);
+        return;
+    }
+    Selection selection = hn_left_side(e, variable, subscripts, value.shape);
+    if (value.ragged) value = hn_lift(e, value, e->at.domain);
+    if (value.ragged ? value.domain != selection.domain : selection.ragged && value.shape.rank)
+        FAIL(e, "the two sides differ in length in some pass");
+    value.ragged = false;
+    hn_define_elements(e, variable, &selection, hn_broadcast(e, value, selection.domain, selection.shape),
+                       false);
+}
+
+static void run_definition(Elaborator *e, const Stmt *statement) {
+    Variable *variable = hn_find_variable(e->at.scope, hn_left_name(statement));
+    if (!variable->progress)
+        FAIL(e, "'%s' is an argument or a loop's variable, so it cannot be defined again", variable->name);
+    if (variable->progress->declaration) hn_bind_input(e, variable);
+    const Progress *progress = variable->progress;
+    Subscripts subscripts = hn_subscripts(
+        e, statement->left, (progress->closed ? variable->value.shape : progress->extent).levels);
+    for (size_t i = 0; i < subscripts.count; i++)
+        if (subscripts.items[i].kind != SUBSCRIPT_WHOLE)
+            hn_need_constant(e, &subscripts.items[i].index, "an index on the left side");
+    variable->is_output |= statement->is_output;
+    (statement->kind == STMT_SAMPLE ? hn_run_tilde : assign)(e, statement, variable, &subscripts);
+}
+
+static void run_output(Elaborator *e, const Stmt *statement) {
+    if (statement->left->kind != EXPR_NAME)
+        FAIL(e, "'output' saves a whole variable; to save a part, write 'output name = ...'");
+    Variable *variable = hn_find_variable(e->at.scope, statement->left->name);
+    hn_read(e, statement->left);
+    if (!variable || !variable->progress)
+        FAIL(e, "to save this, give it a name of its own: 'output name = %s'", statement->left->name);
+    bool is_listed =
+        variable->factors.count || variable->is_output || variable->progress->scope == e->model_scope;
+    if (variable->progress->closed && !is_listed) PUSH(e->c, e->graph.variables, variable);
+    variable->is_output = true;
+}
+
+static void run_target(Elaborator *e, const Stmt *statement) {
+    Factor *factor = NEW(e->c, Factor);
+    Tensor terms = hn_lift(e, hn_evaluate_expression(e, statement->value), e->at.domain);
+    *factor = (Factor){.kind = FACTOR_TARGET, .statement = statement, .log_density = terms.node};
+    PUSH(e->c, e->graph.factors, factor);
+}
+
+static void run_data(Elaborator *e, const Stmt *statement) {
+    if (e->at.scope != e->model_scope || !statement->inputs.count)
+        FAIL(e, "'data' belongs at the top level of a model");
+    for (size_t i = 0; i < statement->inputs.count; i++) {
+        Variable *variable = hn_find_in(e->model_scope, statement->inputs.items[i].name);
+        if (!variable || variable->progress->declaration != &statement->inputs.items[i])
+            FAIL(e, "'data' belongs at the top level of a model");
+        hn_bind_input(e, variable);
+    }
+}
+
+static void run_statement(Elaborator *e, const Stmt *statement) {
+    Span before = hn_blame(e, statement->span);
+    e->tick++, e->depth++;
+    switch (statement->kind) {
+    case STMT_DATA: run_data(e, statement); break;
+    case STMT_OUTPUT: run_output(e, statement); break;
+    case STMT_TARGET: run_target(e, statement); break;
+    case STMT_FOR: run_for(e, statement); break;
+    case STMT_IF: run_if(e, statement); break;
+    default: run_definition(e, statement);
+    }
+    e->depth--;
+    e->b->site = before;
+}
+
+Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs) {
+    Elaborator *e = NEW(b->c, Elaborator);
+    *e = (Elaborator){.c = b->c, .b = b, .library = module->library, .inputs = inputs};
+    e->root = hn_copy(e->c, &(Domain){.size = 1}, 1, sizeof(Domain));
+    e->at = (Frame){.module = module, .domain = e->root};
+    e->at.scope = hn_new_scope(e, NULL);
+    return e;
+}
+
+Graph *hn_elaborate_model(Elaborator *e) {
+    e->model_scope = e->at.scope;
+    hn_declare_inputs(e, e->at.module->body);
+    hn_run_body(e, e->at.module->body);
+    for (size_t i = 0; i < e->graph.variables.count; i++) hn_finish_factors(e, e->graph.variables.items[i]);
+    for (size_t i = 0; i < e->graph.variables.count; i++) hn_finish_input(e, e->graph.variables.items[i]);
+    return &e->graph;
+}
+
+Tensor hn_elaborate_expression(Elaborator *e) {
+    e->at.drawing = true;
+    return hn_run_body(e, e->at.module->body);
+}

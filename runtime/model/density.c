@@ -1,0 +1,153 @@
+// Compiles and runs a log density's fast and careful programs.
+#include "model/density.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "autodiff/autodiff.h"
+
+// DOUBT is 0 if the fast program's assumptions held and its gradient is finite.
+enum { VALUE, DERIVATIVE, DOUBT };
+
+typedef struct {
+    Order order;
+    bool *live;  // by position: still needed once each likely(...) is taken to hold
+    Nodes guards;
+} Assumer;
+
+static bool is_assumed(const Node *condition) {
+    return condition->op == OP_LIKELY || (condition->op == OP_GATHER && is_assumed(condition->in[0]));
+}
+
+static void mark_live(Assumer *a, const Node *root) {
+    const Order *order = &a->order;
+    a->live[order->position[root->id]] = true;
+    for (size_t i = order->count; i-- > 0;) {
+        const Node *node = order->nodes[i];
+        if (!a->live[i] && !order->scan[i]) continue;
+        a->live[i] = true;
+        size_t needed = node->op == OP_SELECT && is_assumed(node->in[0]) ? 2 : node->arity;
+        for (size_t k = 0; k < needed; k++) a->live[order->position[node->in[k]->id]] = true;
+    }
+}
+
+static void add_guard(Builder *b, Nodes *guards, Node *holds) {
+    while (holds->op == OP_GATHER && holds->length > holds->in[0]->length) holds = holds->in[0];
+    if (holds->op == OP_AND && holds->in[0]->whole && holds->in[1]->whole &&
+        fmin(holds->in[0]->range.low, holds->in[1]->range.low) >= 0 &&
+        fmax(holds->in[0]->range.high, holds->in[1]->range.high) <= 1) {
+        add_guard(b, guards, holds->in[0]);
+        add_guard(b, guards, holds->in[1]);
+        return;
+    }
+    for (size_t i = 0; i < guards->count; i++)
+        if (guards->items[i] == holds) return;
+    PUSH(b->c, *guards, holds);
+}
+
+static Node *assume(Builder *b, Node *old, Node *const *in, void *user) {
+    Assumer *a = user;
+    if (!a->live[a->order.position[old->id]]) return old;
+    // Whole numbers keep a true division, so that floor(k / n) stays exact.
+    if (old->op == OP_DIV && in[1]->length < old->length && !in[0]->whole)
+        return hn_mul(b, in[0], hn_div(b, hn_number(b, 1), in[1]));
+    if (old->op != OP_LIKELY) return NULL;
+    add_guard(b, &a->guards, in[0]);
+    return hn_splat(b, hn_number(b, 1), old->length);
+}
+
+// Rewrites the value for when every likely(...) holds, and returns how many of them fail.
+static Node *assume_likely(Builder *b, Node **value) {
+    Assumer a = {.order = hn_order(b, value, 1, NULL)};
+    a.live = NEW_ARRAY(b->c, bool, a.order.count);
+    mark_live(&a, *value);
+    hn_rebuild(b, value, 1, NULL, assume, &a);
+    Node *held = hn_number(b, 0);
+    size_t count = 0;
+    for (size_t i = 0; i < a.guards.count; count += a.guards.items[i++]->length)
+        held = hn_add(b, held, hn_sum(b, a.guards.items[i]));
+    return hn_sub(b, hn_number(b, (double)count), held);
+}
+
+static Node *unmark(Builder *b, Node *old, Node *const *in, void *user) {
+    (void)b, (void)user;
+    return old->op == OP_LIKELY ? in[0] : NULL;
+}
+
+static Node *derivative(Builder *b, const Density *density, Node *value, Node *position, bool careful) {
+    Node *result = hn_number(b, 0);
+    NodeMap seeds = {0};
+    if (density->by_forward_mode) {
+        hn_map_node(b, &seeds, position, hn_input(b, INPUT_DIRECTION, position->length, false));
+        hn_tangents(b, &value, 1, &seeds, &result);
+    } else if (density->has_gradient) {
+        hn_gradients(b, value, &position, 1, careful, &result);
+    }
+    return result;
+}
+
+Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient) {
+    Builder *b = &job->b;
+    Density density = {.dimension = position->length, .has_gradient = with_gradient && position->length};
+    density.by_forward_mode = density.has_gradient && job->model->options.forward_mode;
+
+    Node *fast[] = {[VALUE] = value, [DOUBT] = NULL};
+    Node *failures = assume_likely(b, &fast[VALUE]);
+    fast[DERIVATIVE] = derivative(b, &density, fast[VALUE], position, false);
+    Node *total = hn_sum(b, fast[DERIVATIVE]);
+    fast[DOUBT] = hn_add(b, failures, hn_apply_exactly(b, OP_SUB, total, total, NULL));
+    density.fast = hn_compile(b, fast, HN_COUNT(fast));
+
+    hn_rebuild(b, &value, 1, NULL, unmark, NULL);
+    density.careful = hn_compile(b, (Node *[]){value, derivative(b, &density, value, position, true)}, 2);
+    return density;
+}
+
+bool hn_open_density(DensityMachine *machine, const Density *density, hunch_error *error) {
+    *machine = (DensityMachine){.density = density, .fast = hn_machine_new(density->fast, error)};
+    if (!machine->fast || !(machine->careful = hn_machine_new(density->careful, error))) return false;
+    for (size_t i = 0; i < HN_COUNT(machine->fast_outputs); i++)
+        machine->fast_outputs[i] = hn_output(machine->fast, i);
+    return !density->by_forward_mode ||
+           (machine->direction = hn_allocate(density->dimension, sizeof(double))) || hn_no_memory(error);
+}
+
+void hn_close_density(DensityMachine *machine) {
+    hn_machine_free(machine->fast);
+    hn_machine_free(machine->careful);
+    free(machine->direction);
+}
+
+void hn_set_density_input(DensityMachine *machine, int index, const double *values) {
+    hn_set_input(machine->fast, index, values);
+    hn_set_input(machine->careful, index, values);
+}
+
+static double run_once(DensityMachine *machine, const double *position, double *derivative_out,
+                       size_t length) {
+    const double *value = machine->fast_outputs[VALUE], *derivative_in = machine->fast_outputs[DERIVATIVE];
+    hn_set_input(machine->fast, INPUT_POSITION, position);
+    hn_machine_run(machine->fast, NULL);
+    if (*machine->fast_outputs[DOUBT] != 0 || !isfinite(*value)) {
+        hn_set_input(machine->careful, INPUT_POSITION, position);
+        hn_machine_run(machine->careful, NULL);
+        value = hn_output(machine->careful, VALUE), derivative_in = hn_output(machine->careful, DERIVATIVE);
+    }
+    if (derivative_out) memcpy(derivative_out, derivative_in, length * sizeof(double));
+    return isnan(*value) ? -INFINITY : *value;
+}
+
+double hn_run_density(DensityMachine *machine, const double *position, double *gradient) {
+    const Density *density = machine->density;
+    if (!density->by_forward_mode || !gradient)
+        return run_once(machine, position, gradient, density->dimension);
+    double value = 0;
+    for (size_t i = 0; i < density->dimension; i++) {
+        machine->direction[i] = 1;
+        hn_set_density_input(machine, INPUT_DIRECTION, machine->direction);
+        machine->direction[i] = 0;
+        value = run_once(machine, position, &gradient[i], 1);
+    }
+    return value;
+}

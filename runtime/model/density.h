@@ -1,0 +1,35 @@
+// A log density with its gradient, as two programs. The fast one is optimised, and assumes that every
+// likely(...) holds. The careful one assumes nothing, and runs only when the fast one cannot be trusted.
+#ifndef HN_MODEL_DENSITY_H
+#define HN_MODEL_DENSITY_H
+
+#include "model/model.h"
+#include "vm/vm.h"
+
+// The indices of a density's inputs. Any others are settings.
+enum { INPUT_POSITION, INPUT_DIRECTION, INPUT_FIRST_SETTING };
+
+typedef struct {
+    const Program *fast, *careful;
+    size_t dimension;
+    bool has_gradient, by_forward_mode;
+} Density;
+
+// `value` is a scalar with no leaves, and `position` is INPUT_POSITION.
+Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient);
+
+typedef struct {
+    const Density *density;
+    Machine *fast, *careful;
+    const double *fast_outputs[3];
+    double *direction;
+} DensityMachine;
+
+// Close it even if this fails.
+bool hn_open_density(DensityMachine *machine, const Density *density, hunch_error *error);
+void hn_close_density(DensityMachine *machine);
+void hn_set_density_input(DensityMachine *machine, int index, const double *values);
+// Never NaN. `gradient` may be NULL, and must be if the density has none.
+double hn_run_density(DensityMachine *machine, const double *position, double *gradient);
+
+#endif

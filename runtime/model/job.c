@@ -1,0 +1,75 @@
+// Jobs: each program is built in a fresh elaboration, so that a model never changes once compiled.
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/model.h"
+
+typedef struct {
+    Job *job;
+    JobStep *step;
+    void *argument;
+} Call;
+
+static void make_call(Context *c, void *argument) {
+    const Call *call = argument;
+    (void)c;
+    call->step(call->job, call->argument);
+}
+
+bool hn_job_run(Job *job, JobStep *step, void *argument, hunch_error *error) {
+    job->c.error = error;
+    return hn_protect(&job->c, make_call, &(Call){job, step, argument});
+}
+
+static void elaborate(Job *job, void *unused) {
+    (void)unused;
+    job->e = hn_elaborator(&job->b, job->model->module, &job->model->inputs);
+    job->graph = hn_elaborate_model(job->e);
+}
+
+Job *hn_job_new(const hunch_model *model, hunch_error *error) {
+    Job *job = hn_allocate(1, sizeof *job);
+    if (!job) return hn_no_memory(error), NULL;
+    job->model = model;
+    job->c.arena = &job->arena;
+    job->b = (Builder){.c = &job->c, .kernels = hn_kernels(model->options.instruction_set)};
+    if (hn_job_run(job, elaborate, NULL, error)) return job;
+    hn_job_free(job);
+    return NULL;
+}
+
+void hn_job_free(Job *job) {
+    if (job) hn_arena_free(&job->arena);
+    free(job);
+}
+
+bool hn_with_job(const hunch_model *model, JobStep *step, void *argument, hunch_error *error) {
+    Job *job = hn_job_new(model, error);
+    bool done = job && hn_job_run(job, step, argument, error);
+    hn_job_free(job);
+    return done;
+}
+
+void hn_note(Job *job, const char *format, ...) {
+    va_list arguments;
+    char note[512];
+    va_start(arguments, format);
+    hn_vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < job->notes.count; i++)
+        if (strcmp(job->notes.items[i], note) == 0) return;
+    PUSH(&job->c, job->notes, hn_format(&job->c, "%s", note));
+}
+
+static bool lists(const char *list, const char *word) {
+    for (size_t length; list && *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(word) && strncmp(list, word, length) == 0) return true;
+    }
+    return false;
+}
+
+bool hn_pass_is_on(const Job *job, const char *pass) {
+    const char *disabled = job->model->options.disabled_passes;
+    return !lists(disabled, pass) && !lists(disabled, "all");
+}

@@ -1,0 +1,114 @@
+// Compiles model text and data into a hunch_model.
+#include "model/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    hunch_model *model;
+    const char *name, *text;
+    size_t length;
+    const hunch_data *data;
+    const ModelFile *saved;  // with the imports, if it comes from a saved fit
+    size_t saved_count;
+} Recipe;
+
+static const Module *parse(Context *c, const Recipe *r) {
+    const Module *library = hn_parse_library(c);
+    if (!r->saved)
+        return hn_parse_model(c, library, r->name, r->text, r->length, r->model->options.allow_imports);
+    Source *imports = NEW_ARRAY(c, Source, r->saved_count);
+    for (size_t i = 1; i < r->saved_count; i++)
+        imports[i - 1] =
+            (Source){.name = r->saved[i].name, .text = r->saved[i].text, .length = strlen(r->saved[i].text)};
+    return hn_parse_saved_model(c, library, r->name, r->text, r->length, imports, r->saved_count - 1);
+}
+
+static void warn_if_unobserved(Context *c, const hunch_model *model, const Graph *graph) {
+    for (size_t i = 0; i < graph->factors.count; i++)
+        if (graph->factors.items[i]->kind != FACTOR_UNKNOWN) return;
+    for (size_t i = 0; graph->factors.count && i < graph->variables.count; i++) {
+        const Variable *variable = graph->variables.items[i];
+        if (!variable->given.node || !variable->value.shape.rank || model->options.prior_only) continue;
+        hn_warn(c, variable->span,
+                "the model reads data, but observes none of it with '~', so its posterior is its prior");
+        return;
+    }
+}
+
+static void compile(Context *c, void *argument) {
+    const Recipe *r = argument;
+    hunch_model *model = r->model;
+    if (model->options.disabled_passes)
+        model->options.disabled_passes = hn_format(c, "%s", model->options.disabled_passes);
+    const Module *module = model->module = parse(c, r);
+    if (module->body.count == 0) hn_fail(c, NOWHERE, "%s has no statements", r->name);
+    PUSH(c, model->files, (ModelFile){module->source->name, module->source->text});
+    for (size_t i = 0; i < module->imports.count; i++)
+        PUSH(c, model->files, (ModelFile){module->imports.items[i]->name, module->imports.items[i]->text});
+    model->inputs = hn_read_model_inputs(c, module, r->data, r->saved != NULL);
+
+    model->shared = NEW(c, struct Shared);
+    pthread_mutex_init(&model->shared->lock, NULL);
+    const Job *job = model->shared->job = hn_job_new(model, c->error);
+    if (!job) hn_escape(c);
+    warn_if_unobserved(c, model, job->graph);
+    for (size_t i = 0; i < c->warnings.count; i++) PUSH(c, model->warnings, c->warnings.items[i]);
+    for (size_t i = 0; i < job->c.warnings.count; i++) PUSH(c, model->warnings, job->c.warnings.items[i]);
+}
+
+static hunch_model *make_model(Recipe *recipe, const hunch_model_options *options, hunch_error *error) {
+    const char *wanted = options ? options->instruction_set : NULL, *chosen = hunch_instruction_set(wanted);
+    if (!chosen)
+        return hn_error(error, HUNCH_BAD_OPTION, "this CPU has no instruction set '%s'", wanted), NULL;
+    hunch_model *model = recipe->model = hn_allocate(1, sizeof *model);
+    if (!model) return hn_no_memory(error), NULL;
+    if (options) model->options = *options;
+    model->options.instruction_set = chosen;
+    Context c = {.arena = &model->arena, .error = error};
+    if (hn_protect(&c, compile, recipe)) return model;
+    hunch_model_free(model);
+    return NULL;
+}
+
+hunch_model *hunch_model_compile(const char *name, const char *text, size_t length, const hunch_data *data,
+                                 const hunch_model_options *options, hunch_error *error) {
+    return make_model(&(Recipe){.name = name, .text = text, .length = length, .data = data}, options, error);
+}
+
+hunch_model *hn_model_restore(const ModelFile *files, size_t count, const char *data_json,
+                              const hunch_model_options *options, hunch_error *error) {
+    hunch_data *data = hunch_data_new(error);
+    if (!data) return NULL;
+    Recipe recipe = {NULL, files[0].name, files[0].text, strlen(files[0].text), data, files, count};
+    hunch_model *model = hunch_data_add_text(data, "data.json", data_json, strlen(data_json), error)
+                             ? make_model(&recipe, options, error)
+                             : NULL;
+    hunch_data_free(data);
+    return model;
+}
+
+void hunch_model_free(hunch_model *model) {
+    if (!model) return;
+    if (model->shared) {
+        pthread_mutex_destroy(&model->shared->lock);
+        hn_job_free(model->shared->job);
+    }
+    hn_arena_free(&model->arena);
+    free(model);
+}
+
+const char *hunch_model_warning(const hunch_model *model, size_t index) {
+    return index < model->warnings.count ? model->warnings.items[index] : NULL;
+}
+
+const ModelFile *hn_model_files(const hunch_model *model, size_t *count) {
+    *count = model->files.count;
+    return model->files.items;
+}
+
+char *hn_model_data_json(const hunch_model *model, hunch_error *error) {
+    return hn_inputs_json(model->inputs.items, model->inputs.count, error);
+}
+
+const hunch_model_options *hn_model_options(const hunch_model *model) { return &model->options; }

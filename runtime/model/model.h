@@ -1,0 +1,62 @@
+// A compiled model, and the jobs that turn it into programs.
+#ifndef HN_MODEL_MODEL_H
+#define HN_MODEL_MODEL_H
+
+#include <pthread.h>
+
+#include "elaborate/graph.h"
+#include "model/target.h"
+
+// One elaboration of a model, and all that is built from it, in an arena of its own.
+typedef struct {
+    Arena arena;
+    Context c;
+    Builder b;
+    const hunch_model *model;
+    Elaborator *e;
+    Graph *graph;
+    LIST(const char *) notes;  // what was rewritten, for `explain`
+} Job;
+
+struct hunch_model {
+    Arena arena;
+    const Module *module;
+    Inputs inputs;
+    hunch_model_options options;
+    LIST(ModelFile) files;
+    LIST(const char *) warnings;
+
+    // The elaboration that checked the model goes on to make its default target, when that is first wanted.
+    struct Shared {
+        pthread_mutex_t lock;
+        Job *job;
+        const Target *target;
+        hunch_error failure;
+    } * shared;
+};
+
+typedef void JobStep(Job *job, void *argument);
+
+// Elaborates the model afresh.
+Job *hn_job_new(const hunch_model *model, hunch_error *error);
+// False if the step fails.
+bool hn_job_run(Job *job, JobStep *step, void *argument, hunch_error *error);
+void hn_job_free(Job *job);
+// Runs one step in a job of its own, and then frees the job.
+bool hn_with_job(const hunch_model *model, JobStep *step, void *argument, hunch_error *error);
+
+void hn_note(Job *job, const char *format, ...) HN_PRINTF(2);
+// Whether the model's options leave this pass on.
+bool hn_pass_is_on(const Job *job, const char *pass);
+
+// The target of method "auto", which the model owns.
+const Target *hn_default_target(const hunch_model *model, hunch_error *error);
+
+// ---- values.c ----
+
+hunch_values *hn_values_new(hunch_error *error);
+// Adds a copy. `exact` may be NULL.
+void hn_values_add(Context *c, hunch_values *values, const char *name, Shape shape, const double *numbers,
+                   bool is_int, const int64_t *exact);
+
+#endif

@@ -1,0 +1,103 @@
+// Sorts the unknowns into those that are sampled and those that are drawn forward.
+#include "model/posterior.h"
+
+#include <string.h>
+
+bool *hn_root_factors(Job *job) {
+    const Factors *factors = &job->graph->factors;
+    bool *roots = NEW_ARRAY(&job->c, bool, factors->count);
+    for (size_t i = 0; i < factors->count; i++) {
+        const Factor *factor = factors->items[i];
+        roots[i] =
+            factor->kind == FACTOR_UNKNOWN ? !hn_can_draw(factor->law) : !job->model->options.prior_only;
+    }
+    return roots;
+}
+
+// Depends on all that the factor does: a flat unknown's bounds are not in its density.
+static Node *reach_of(Job *job, const Factor *factor) {
+    if (factor->kind != FACTOR_UNKNOWN || factor->law->support) return factor->log_density;
+    Tensor low, high;
+    hn_bounds(job->e, factor->law, &low, &high);
+    if (hn_is_constant(low.node) && hn_is_constant(high.node)) return factor->log_density;
+    return hn_concat(&job->b, (Node *[]){factor->log_density, low.node, high.node}, 3);
+}
+
+bool *hn_needed_factors(Job *job, const bool *roots) {
+    const Factors *factors = &job->graph->factors;
+    bool *needed = hn_copy(&job->c, roots, factors->count, sizeof *roots);
+    NodeMap reaches = {0};
+    Nodes starts = {0};
+    for (size_t i = 0; i < factors->count; i++) {
+        const Factor *factor = factors->items[i];
+        Node *reach = reach_of(job, factor);
+        if (roots[i]) PUSH(&job->c, starts, reach);
+        if (factor->kind != FACTOR_UNKNOWN) continue;
+        factor->value.node->index = (int)i;
+        hn_map_node(&job->b, &reaches, factor->value.node, reach);
+    }
+    Order order = hn_order(&job->b, starts.items, starts.count, &reaches);
+    for (size_t i = 0; i < order.count; i++)
+        if (order.nodes[i]->op == OP_LEAF) needed[order.nodes[i]->index] = true;
+    return needed;
+}
+
+static bool needs_an_unknown(const Factors *factors, const bool *needed) {
+    for (size_t i = 0; i < factors->count; i++)
+        if (needed[i] && factors->items[i]->kind == FACTOR_UNKNOWN) return true;
+    return false;
+}
+
+static void lay_out(Posterior *p) {
+    Job *job = p->job;
+    Builder *b = &job->b;
+    for (size_t i = 0; i < p->kept.count; i++) {
+        Factor *factor = p->kept.items[i];
+        if (factor->kind != FACTOR_UNKNOWN) continue;
+        if (factor->law->is_int)
+            hn_fail(&job->c, factor->statement->span, "'%s' is a discrete unknown, which cannot be sampled",
+                    factor->variable->name);
+        PUSH(&job->c, p->sampled, (Coordinates){factor, p->dimension, hn_free_length(factor)});
+        p->dimension = hn_checked_length(b, p->dimension + hn_free_length(factor), 1);
+    }
+    p->position = hn_input(b, INPUT_POSITION, p->dimension, false);
+    p->log_jacobian = hn_number(b, 0);
+    for (size_t i = 0; i < p->sampled.count; i++) {
+        const Coordinates *at = &p->sampled.items[i];
+        Node *terms, *value = hn_constrain(job->e, at->factor,
+                                           hn_slice(b, p->position, at->offset, at->length), &terms);
+        hn_map_node(b, &p->values, at->factor->value.node, value);
+        p->log_jacobian = hn_add(b, p->log_jacobian, hn_sum(b, terms));
+    }
+}
+
+Posterior *hn_plan_posterior(Job *job, const char *method) {
+    const Factors *factors = &job->graph->factors;
+    const bool *needed = hn_needed_factors(job, hn_root_factors(job));
+    bool samples_all = strcmp(method, "auto") != 0 && !needs_an_unknown(factors, needed);
+    Posterior *p = NEW(&job->c, Posterior);
+    p->job = job;
+    for (size_t i = 0; i < factors->count; i++) {
+        Factor *factor = factors->items[i];
+        bool is_unknown = factor->kind == FACTOR_UNKNOWN;
+        if (needed[i] || (is_unknown && samples_all))
+            PUSH(&job->c, p->kept, factor);
+        else if (is_unknown)
+            PUSH(&job->c, p->forward, factor);
+    }
+    lay_out(p);
+    return p;
+}
+
+Node *hn_total_density(Job *job, const Factors *factors) {
+    Node *total = hn_number(&job->b, 0);
+    for (size_t i = 0; i < factors->count; i++)
+        total = hn_add(&job->b, total, hn_sum(&job->b, factors->items[i]->log_density));
+    return total;
+}
+
+Node *hn_posterior_density(Posterior *p) {
+    Node *total = hn_add(&p->job->b, hn_total_density(p->job, &p->kept), p->log_jacobian);
+    hn_rebuild(&p->job->b, &total, 1, &p->values, NULL, NULL);
+    return total;
+}

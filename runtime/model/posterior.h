@@ -1,0 +1,76 @@
+// Decides what becomes of each unknown, and lays the sampled ones out in one unconstrained position.
+#ifndef HN_MODEL_POSTERIOR_H
+#define HN_MODEL_POSTERIOR_H
+
+#include "model/density.h"
+
+// A sampled unknown's run of the position.
+typedef struct {
+    Factor *factor;
+    size_t offset, length;
+} Coordinates;
+
+typedef struct {
+    Job *job;
+    Factors kept;     // whose densities count
+    Factors forward;  // unknowns that nothing kept depends on, drawn once for each saved draw
+    LIST(Coordinates) sampled;
+    size_t dimension;
+    Node *position;
+    NodeMap values;  // of the sampled unknowns' leaves, from the position
+    Node *log_jacobian;
+} Posterior;
+
+// By the index of a factor in the graph: whether it is a root, or an unknown that a root depends on.
+bool *hn_needed_factors(Job *job, const bool *roots);
+// The observations and targets, unless the model drops them, and the unknowns that cannot be drawn.
+bool *hn_root_factors(Job *job);
+
+// A named method gets every unknown, if it would otherwise have none.
+Posterior *hn_plan_posterior(Job *job, const char *method);
+// With Jacobians, as a scalar with no leaves.
+Node *hn_posterior_density(Posterior *posterior);
+// The sum of the factors' log densities.
+Node *hn_total_density(Job *job, const Factors *factors);
+
+// ---- saved.c ----
+
+// The variables that a draw holds, and the node of each, over the graph's leaves.
+typedef struct {
+    LIST(SavedVariable) variables;
+    Nodes nodes;
+    size_t column_count;
+} Saved;
+
+Saved hn_saved_variables(Job *job);
+
+// ---- points.c: values of the unknowns that the user gives, on the constrained scale ----
+
+typedef struct {
+    const Variable *variable;
+    const Input *input;
+    const Map *elements;  // of the variable that the input holds: all, or just the imputed ones
+    size_t offset;
+} PointPart;
+
+typedef struct {
+    LIST(PointPart) parts;
+    size_t length;
+    const double *values;  // the parts, one after another
+} Point;
+
+Point hn_read_point(Job *job, const hunch_data *at);
+// Where a factor's value lies in the point, or NULL if the point does not give it.
+const Map *hn_find_in_point(Job *job, const Point *point, const Factor *factor);
+
+// ---- starts.c ----
+
+// Overwrites the coordinates of the unknowns that `at` gives; `complete` requires all of them.
+bool hn_position_from_point(const hunch_model *model, const char *method, const hunch_data *at, bool complete,
+                            double *position, hunch_error *error);
+void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
+                        hunch_error *error);
+// A position drawn from the prior. Unknowns that cannot be drawn keep their values in INPUT_POSITION.
+const Program *hn_compile_prior_start(Posterior *posterior);
+
+#endif

@@ -1,0 +1,69 @@
+// Which variables a draw holds: every unknown, every imputed value and every output.
+#include "model/posterior.h"
+
+static SavedKind kind_of(Tensor value) {
+    if (value.support == SUPPORT_CIRCLE || value.support == SUPPORT_SPHERE)
+        return value.support == SUPPORT_CIRCLE ? SAVED_ANGLE : SAVED_UNIT_VECTOR;
+    return value.is_int ? SAVED_INT : SAVED_REAL;
+}
+
+// An angle that comes straight from atan2 is summarised as one.
+static bool is_angle(const Node *node) { return node->op == OP_ATAN2; }
+
+// A variable that is local to a loop is saved with an axis for each loop, or one if they are ragged.
+static Shape saved_shape(Job *job, Tensor value) {
+    Shape shape = value.shape;
+    for (const Domain *domain = value.domain; domain->parent; domain = domain->parent) {
+        const Map *map = domain->to_parent;
+        bool is_rectangular =
+            !domain->partial &&
+            (map->extent == 1 || (!map->table && map->run == map->extent && map->step == 1));
+        if (!is_rectangular) return hn_join_shapes(job->e, hn_vector_shape(domain->size), shape);
+        shape = hn_join_shapes(job->e, hn_vector_shape(domain->size / domain->parent->size), shape);
+    }
+    return shape;
+}
+
+static void add_variable(Job *job, Saved *saved, const Variable *variable, const Map *elements) {
+    Tensor value = variable->value;
+    Shape shape = saved_shape(job, value);
+    SavedVariable entry = {variable->name,      is_angle(value.node) ? SAVED_ANGLE : kind_of(value),
+                           variable->is_output, elements != NULL,
+                           shape.rank,          .first_column = saved->column_count};
+    for (size_t axis = 0; axis < shape.rank; axis++) {
+        entry.shape[axis] = shape.sizes[axis];
+        if (shape.levels[axis]) {
+            const Levels *levels = &job->graph->levels.items[shape.levels[axis] - 1];
+            if (levels->count == shape.sizes[axis]) entry.labels[axis] = levels->labels;
+        }
+    }
+    Node *node = elements ? hn_gather(&job->b, value.node, elements) : value.node;
+    size_t *listed = elements ? NEW_ARRAY(&job->c, size_t, elements->length) : NULL;
+    for (size_t i = 0; listed && i < elements->length; i++) listed[i] = hn_map_at(elements, i);
+    entry.elements = listed, entry.count = node->length;
+    if (entry.count == 0) return;
+    saved->column_count += entry.count;
+    PUSH(&job->c, saved->variables, entry);
+    PUSH(&job->c, saved->nodes, node);
+}
+
+Saved hn_saved_variables(Job *job) {
+    Saved saved = {0};
+    Table names = {0};
+    for (int outputs = 0; outputs < 2; outputs++)
+        for (size_t i = 0; i < job->graph->variables.count; i++) {
+            const Variable *variable = job->graph->variables.items[i];
+            bool is_unknown = hn_is_unknown(variable);
+            if (outputs ? is_unknown || !variable->is_output : !is_unknown) continue;
+            const Variable *twin = hn_lookup(&names, variable->name);
+            if (twin)
+                hn_fail(&job->c, variable->span,
+                        "two saved variables are called '%s': this one, and the one at %s", variable->name,
+                        hn_place(&job->c, twin->span));
+            hn_define(&job->c, &names, variable->name, (void *)variable);
+            add_variable(job, &saved, variable,
+                         variable->given.node && !variable->is_output ? hn_unknown_elements(&job->b, variable)
+                                                                      : NULL);
+        }
+    return saved;
+}

@@ -1,0 +1,141 @@
+// Starting positions: from the user's values or from the prior, and why one has no density.
+#include <math.h>
+#include <string.h>
+
+#include "model/posterior.h"
+
+static Node *constant_position(Posterior *p, const double *position) {
+    double *copy = hn_new_values(&p->job->b, p->dimension);
+    return hn_constant(&p->job->b, p->dimension ? memcpy(copy, position, p->dimension * sizeof *copy) : copy,
+                       p->dimension);
+}
+
+static Node *fix_position(Builder *b, Node *old, Node *const *in, void *position) {
+    (void)b, (void)in;
+    return old->op == OP_INPUT && old->index == INPUT_POSITION ? position : NULL;
+}
+
+static void evaluate_at(Posterior *p, Node **roots, size_t count, const NodeMap *values,
+                        const double *position) {
+    hn_rebuild(&p->job->b, roots, count, values, fix_position, constant_position(p, position));
+    hn_run_now(&p->job->b, roots, count, NULL);
+}
+
+typedef struct {
+    const char *method;
+    const hunch_data *at;
+    bool complete;
+    double *position;
+} Start;
+
+static void start_from_point(Job *job, void *argument) {
+    const Start *start = argument;
+    Builder *b = &job->b;
+    Posterior *p = hn_plan_posterior(job, start->method);
+    Point point = hn_read_point(job, start->at);
+    Node *given = hn_constant(b, point.values, point.length);
+    LIST(const Coordinates *) set = {0};
+    Nodes roots = {0};
+    for (size_t i = 0; i < p->sampled.count; i++) {
+        const Factor *factor = p->sampled.items[i].factor;
+        const Map *map = hn_find_in_point(job, &point, factor);
+        if (!map && start->complete)
+            hn_fail(&job->c, factor->statement->span, "the point has no value for the unknown '%s'",
+                    factor->variable->name);
+        if (!map) continue;
+        hn_map_node(b, &p->values, factor->value.node, hn_gather(b, given, map));
+        PUSH(&job->c, set, &p->sampled.items[i]);
+        PUSH(&job->c, roots, hn_unconstrain(job->e, factor));
+        PUSH(&job->c, roots, hn_factor_in_support(job->e, factor));
+    }
+    evaluate_at(p, roots.items, roots.count, &p->values, start->position);
+    for (size_t i = 0; i < set.count; i++) {
+        const Coordinates *at = set.items[i];
+        const Node *free = roots.items[2 * i];
+        if (!hn_is_number(roots.items[2 * i + 1], 1) ||
+            (at->length && !isfinite(free->range.high - free->range.low)))
+            hn_fail(&job->c, at->factor->statement->span,
+                    "the value given for '%s' is outside its support, or on its edge",
+                    at->factor->variable->name);
+        memcpy(start->position + at->offset, hn_constant_values(b, free), at->length * sizeof(double));
+    }
+}
+
+bool hn_position_from_point(const hunch_model *model, const char *method, const hunch_data *at, bool complete,
+                            double *position, hunch_error *error) {
+    return hn_with_job(model, start_from_point, &(Start){method, at, complete, position}, error);
+}
+
+static const char *arguments_text(Posterior *p, const Law *law, size_t repeat, const double *position) {
+    Context *c = &p->job->c;
+    const char *text = "";
+    for (size_t k = 0; k < law->distribution->parameters.count; k++) {
+        Tensor argument = hn_lift(p->job->e, law->arguments[k], law->domain);
+        if (!hn_rank(argument)) evaluate_at(p, &argument.node, 1, &p->values, position);
+        const char *value =
+            hn_rank(argument) ? "..." : hn_format(c, "%.6g", hn_constant_at(argument.node, repeat));
+        text = hn_format(c, "%s%s%s = %s", text, k ? ", " : "", law->distribution->parameters.items[k].name,
+                         value);
+    }
+    return text;
+}
+
+static _Noreturn void blame(Posterior *p, const Factor *factor, size_t repeat, double density,
+                            const double *position) {
+    Job *job = p->job;
+    const char *what = isnan(density) ? "an undefined density"
+                       : density > 0  ? "an infinite density"
+                                      : "zero density";
+    if (factor->kind == FACTOR_TARGET)
+        hn_fail(&job->c, factor->statement->span,
+                "no starting point was found: at the last one tried, this term gives %s", what);
+    Tensor value = factor->value;
+    evaluate_at(p, &value.node, 1, &p->values, position);
+    const char *element =
+        value.trace
+            ? hn_describe(job->e, value, repeat)
+            : hn_format(&job->c, "%s = %.6g",
+                        hn_variable_element(&job->c, factor->variable, hn_map_at(factor->elements, repeat)),
+                        hn_constant_at(value.node, repeat));
+    hn_fail(&job->c, factor->statement->span,
+            "no starting point was found: at the last one tried, %s has %s under %s(%s); check that the "
+            "priors allow it, or give a start with --init",
+            element, what, factor->law->distribution->name, arguments_text(p, factor->law, repeat, position));
+}
+
+static void find_failure(Job *job, void *argument) {
+    const Start *start = argument;
+    Posterior *p = hn_plan_posterior(job, start->method);
+    Node **densities = NEW_ARRAY(&job->c, Node *, p->kept.count);
+    for (size_t i = 0; i < p->kept.count; i++) densities[i] = p->kept.items[i]->log_density;
+    evaluate_at(p, densities, p->kept.count, &p->values, start->position);
+    for (size_t i = 0; i < p->kept.count; i++)
+        for (size_t repeat = 0; repeat < densities[i]->length; repeat++)
+            if (!isfinite(hn_constant_at(densities[i], repeat)))
+                blame(p, p->kept.items[i], repeat, hn_constant_at(densities[i], repeat), start->position);
+    hn_fail(&job->c, NOWHERE,
+            "no starting point was found at which %s has a finite density and gradient; check for bounds "
+            "that cross, or give a start with --init",
+            job->model->module->source->name);
+}
+
+void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
+                        hunch_error *error) {
+    hn_with_job(model, find_failure, &(Start){.method = method, .position = (double *)position}, error);
+}
+
+const Program *hn_compile_prior_start(Posterior *p) {
+    Job *job = p->job;
+    Node **parts = NEW_ARRAY(&job->c, Node *, p->sampled.count);
+    for (size_t i = 0; i < p->sampled.count; i++) {
+        const Coordinates *at = &p->sampled.items[i];
+        bool draws = hn_can_draw(at->factor->law);
+        if (draws)
+            hn_map_node(&job->b, &p->values, at->factor->value.node, hn_draw_factor(job->e, at->factor));
+        parts[i] = draws ? hn_unconstrain(job->e, at->factor)
+                         : hn_slice(&job->b, p->position, at->offset, at->length);
+    }
+    Node *position = hn_concat(&job->b, parts, p->sampled.count);
+    hn_rebuild(&job->b, &position, 1, &p->values, NULL, NULL);
+    return hn_compile(&job->b, &position, 1);
+}

@@ -1,0 +1,179 @@
+// What backends and embedders see of a model: its density, its starts and its draws.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/compiled.h"
+
+static const hunch_model *model_of(const hunch_workspace *work) { return work->compiled->target.model; }
+
+void hunch_workspace_free(hunch_workspace *work) {
+    if (!work) return;
+    hn_close_density(&work->density);
+    hn_machine_free(work->draw);
+    hn_machine_free(work->prior_start);
+    hn_job_free(work->start_job);
+    free(work);
+}
+
+static void close_workspace(void *work) { hunch_workspace_free(work); }
+
+static void *open_workspace(const Target *target, hunch_error *error) {
+    const Compiled *compiled = (const Compiled *)target;
+    hunch_workspace *work = hn_allocate(1, sizeof *work);
+    if (!work) return hn_no_memory(error), NULL;
+    work->compiled = compiled;
+    if (hn_open_density(&work->density, &compiled->density, error) &&
+        (work->draw = hn_machine_new(compiled->draw, error)))
+        return work;
+    hunch_workspace_free(work);
+    return NULL;
+}
+
+static double log_density(void *workspace, const double *position, double *gradient) {
+    hunch_workspace *work = workspace;
+    double value = hn_run_density(&work->density, position, gradient);
+    return value == INFINITY ? -INFINITY : value;
+}
+
+static void make_prior_start(Job *job, void *workspace) {
+    hunch_workspace *work = workspace;
+    work->prior_start =
+        hn_machine_new(hn_compile_prior_start(hn_plan_posterior(job, work->compiled->method)), job->c.error);
+}
+
+static void draw_start_from_prior(hunch_workspace *work, Rng *rng, double *position) {
+    hunch_error ignored;  // the start that `position` holds will serve
+    if (!work->start_job && (work->start_job = hn_job_new(model_of(work), &ignored)))
+        hn_job_run(work->start_job, make_prior_start, work, &ignored);
+    if (!work->prior_start) return;
+    hn_set_input(work->prior_start, INPUT_POSITION, position);
+    hn_machine_run(work->prior_start, rng);
+    const double *drawn = hn_output(work->prior_start, 0);
+    for (size_t i = 0; i < work->compiled->target.dimension; i++)
+        if (isfinite(drawn[i])) position[i] = drawn[i];
+}
+
+// Near 0 at first; then by turns from the prior, nearer 0, and further out.
+static void propose_start(void *workspace, Rng *rng, int attempt, double *position) {
+    enum { PLAIN_ATTEMPTS = 8 };
+    hunch_workspace *work = workspace;
+    int round = (attempt - PLAIN_ATTEMPTS) / 3,
+        turn = attempt < PLAIN_ATTEMPTS ? -1 : (attempt - PLAIN_ATTEMPTS) % 3;
+    double radius = turn == 1 ? ldexp(1, -(round % 8)) : turn == 2 ? 4 + round % 16 : 2;
+    for (size_t i = 0; i < work->compiled->target.dimension; i++)
+        position[i] = radius * (2 * hn_uniform(rng) - 1);
+    if (turn == 0) draw_start_from_prior(work, rng, position);
+}
+
+static void explain_failure(void *workspace, const double *position, hunch_error *error) {
+    const hunch_workspace *work = workspace;
+    hn_explain_failure(model_of(work), work->compiled->method, position, error);
+}
+
+static bool set_start(void *workspace, const hunch_data *at, double *position, hunch_error *error) {
+    const hunch_workspace *work = workspace;
+    return hn_position_from_point(model_of(work), work->compiled->method, at, false, position, error);
+}
+
+static void write_draw(void *workspace, const double *position, Rng *rng, double *row) {
+    hunch_workspace *work = workspace;
+    const Target *target = &work->compiled->target;
+    hn_set_input(work->draw, INPUT_POSITION, position);
+    hn_machine_run(work->draw, rng);
+    for (size_t i = 0; i < target->variable_count; i++)
+        memcpy(row + target->variables[i].first_column, hn_output(work->draw, i),
+               target->variables[i].count * sizeof *row);
+}
+
+static const Program *compile_draw(Posterior *p, Saved *saved) {
+    Job *job = p->job;
+    for (size_t i = 0; i < p->forward.count; i++)
+        hn_map_node(&job->b, &p->values, p->forward.items[i]->value.node,
+                    hn_draw_factor(job->e, p->forward.items[i]));
+    hn_rebuild(&job->b, saved->nodes.items, saved->nodes.count, &p->values, NULL, NULL);
+    return hn_compile(&job->b, saved->nodes.items, saved->nodes.count);
+}
+
+typedef struct {
+    const char *method;
+    const Target *target;
+} Wanted;
+
+static void build(Job *job, void *argument) {
+    Wanted *wanted = argument;
+    Compiled *compiled = NEW(&job->c, Compiled);
+    compiled->method = hn_format(&job->c, "%s", wanted->method);
+    Posterior *p = compiled->posterior = hn_plan_posterior(job, wanted->method);
+    compiled->density =
+        hn_compile_density(job, hn_posterior_density(p), p->position, strcmp(wanted->method, "mh") != 0);
+    Saved saved = hn_saved_variables(job);
+    compiled->draw = compile_draw(p, &saved);
+    compiled->target = (Target){job->model,
+                                p->dimension,
+                                hn_program_cost(compiled->density.fast),
+                                saved.variables.items,
+                                saved.variables.count,
+                                saved.column_count,
+                                open_workspace,
+                                close_workspace,
+                                log_density,
+                                propose_start,
+                                explain_failure,
+                                write_draw,
+                                .set_start = set_start};
+    wanted->target = &compiled->target;
+}
+
+const Target *hn_default_target(const hunch_model *model, hunch_error *error) {
+    struct Shared *shared = model->shared;
+    Wanted wanted = {.method = "auto"};
+    pthread_mutex_lock(&shared->lock);
+    if (!shared->target && !shared->failure.status &&
+        hn_job_run(shared->job, build, &wanted, &shared->failure))
+        shared->target = wanted.target;
+    pthread_mutex_unlock(&shared->lock);
+    if (!shared->target) *error = shared->failure;
+    return shared->target;
+}
+
+static const Target *target_for(const hunch_model *model, const char *method, hunch_error *error) {
+    if (strcmp(method, "auto") == 0) return hn_default_target(model, error);
+    Wanted wanted = {.method = method};
+    Job *job = hn_job_new(model, error);
+    if (job && !hn_job_run(job, build, &wanted, error)) hn_job_free(job);
+    return wanted.target;
+}
+
+const Target *hn_target_new(const hunch_model *model, const char *method, hunch_error *error) {
+    const Target *target = target_for(model, method ? method : "auto", error);
+    if (!target || target->column_count) return target;
+    hn_target_free(target);
+    hn_error(error, HUNCH_BAD_INPUT, "%s has no unknowns and no outputs, so there is nothing to draw",
+             model->module->source->name);
+    return NULL;
+}
+
+void hn_target_free(const Target *target) {
+    Job *job = target ? ((const Compiled *)target)->posterior->job : NULL;
+    if (job && job != job->model->shared->job) hn_job_free(job);
+}
+
+size_t hunch_model_dimension(const hunch_model *model) {
+    const Target *target = hn_default_target(model, &(hunch_error){0});
+    return target ? target->dimension : 0;
+}
+
+hunch_workspace *hunch_workspace_new(const hunch_model *model, hunch_error *error) {
+    const Target *target = hn_default_target(model, error);
+    return target ? open_workspace(target, error) : NULL;
+}
+
+double hunch_log_density(hunch_workspace *work, const double *position, double *gradient) {
+    return log_density(work, position, gradient);
+}
+
+bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position, hunch_error *error) {
+    memset(position, 0, work->compiled->target.dimension * sizeof *position);
+    return hn_position_from_point(model_of(work), work->compiled->method, at, true, position, error);
+}
