@@ -230,13 +230,15 @@ static void keep_directions(const Estimator *e, Metric *metric, size_t size, con
     hn_metric_complete(metric);
 }
 
-// As much of space as the metric has room for and the draws can span.
-static size_t subspace_size(const Window *window, const Metric *metric) {
+// As much of space as the metric has room for and the draws can span. Where the gradient is too cheap to pay
+// for a wide search, a little more than the old metric used.
+static size_t subspace_size(const Estimator *e, const Window *window, const Metric *metric) {
     double n = (double)window->dimension, freedom = degrees_of_freedom(window);
     bool spans_all = freedom >= (window->gradients ? 1.5 : 4) * n + 4;
     if (spans_all && metric->most_rank >= window->dimension) return window->dimension;
     if (!window->gradients) return 0;
     double most = fmin(fmin(freedom / 2, n - 1), fmin((double)metric->most_rank, ALWAYS_AFFORDABLE_RANK));
+    most = fmin(most, fmax(2.0 * (double)metric->rank + 2 * LANES, hn_evaluation_cost(e->target) / n / 2));
     return (size_t)most / LANES * LANES;
 }
 
@@ -259,8 +261,8 @@ void hn_estimator_forget(Estimator *e) { e->bulk = 1; }
 
 void hn_estimate_metric(Estimator *e, const Window *window, Metric *metric) {
     if (e->kind == METRIC_UNIT || window->count < 3) return;
+    size_t size = subspace_size(e, window, metric);
     estimate_diagonal(e, window, metric);
-    size_t size = subspace_size(window, metric);
     if (!size) return;
     bool is_partial = size < window->dimension;
     stretch(metric, e->bulk);
