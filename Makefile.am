@@ -38,6 +38,7 @@ include runtime/autodiff/local.mk
 include runtime/vm/local.mk
 include runtime/elaborate/local.mk
 include runtime/model/local.mk
+include runtime/discrete/local.mk
 include runtime/infer/local.mk
 include runtime/report/local.mk
 include runtime/api/local.mk
