@@ -24,6 +24,7 @@ include %D%/data/local.mk
 include %D%/core/local.mk
 include %D%/discrete/local.mk
 include %D%/infer/local.mk
+include %D%/filter/local.mk
 include %D%/report/local.mk
 include %D%/cli/local.mk
 include %D%/fuzz/local.mk

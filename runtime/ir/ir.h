@@ -246,6 +246,13 @@ typedef Node *Rewrite(Builder *b, Node *old, Node *const *in, void *user);
 void hn_rebuild(Builder *b, Node **roots, size_t count, const NodeMap *bindings, Rewrite *rewrite,
                 void *user);
 
+// Replaces each root by `batch` copies of it, element i of copy p lying at p + batch * i (batch.c).
+// `varying`, which may be NULL, maps INPUTs and LEAFs to nodes laid out so. Every RANDOM varies too, and
+// whatever depends on none of these is computed once. Bind and differentiate first.
+void hn_batch(Builder *b, Node **roots, size_t count, size_t batch, const NodeMap *varying);
+// The same value for each item of a batch.
+Node *hn_repeat_in_batch(Builder *b, Node *x, size_t batch);
+
 void hn_print_graph(Builder *b, Node *const *roots, size_t count, Text *text);
 
 #endif
