@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 FOLDER = Path(__file__).resolve().parent / "distributions"
 SECTIONS = ["real", "positive", "unit_interval", "counts", "categories", "vectors", "matrices", "directions"]
-BLOCK = re.compile(r"^# (?P<doc>.*)\ndist (?P<name>\w+)(?P<header>.*) \{\n(?P<body>(?:.*\n)*?)\}", re.MULTILINE)
+BLOCK = re.compile(
+    r"^# (?P<doc>.*)\ndist (?P<name>\w+)(?P<header>.*) \{\n(?P<body>(?:.*\n)*?)\}", re.MULTILINE
+)
 
 INTRODUCTION = """\
 # Distributions
@@ -73,7 +75,12 @@ def page() -> str:
     lines = [INTRODUCTION]
     for section in SECTIONS:
         source = (FOLDER / f"{section}.hunch").read_text(encoding="utf-8")
-        lines += ["", f"## {section.replace('_', ' ').capitalize()}", "", source.splitlines()[0].removeprefix("# ")]
+        lines += [
+            "",
+            f"## {section.replace('_', ' ').capitalize()}",
+            "",
+            source.splitlines()[0].removeprefix("# "),
+        ]
         lines += ["", "| Distribution | Meaning | Arguments | Value | Tails |", "|---|---|---|---|---|"]
         lines += map(row, distributions(source))
     return "\n".join(lines) + "\n"

@@ -1,5 +1,6 @@
 // Quantiles and random draws, and the functions that take a distribution as an argument.
 #include "elaborate/elaborator.h"
+#include "vm/vm.h"
 
 static bool has(const Law *law, const char *member) {
     return hn_find_member(law->distribution, member) != NULL;
@@ -62,18 +63,54 @@ Tensor hn_draw(Elaborator *e, const Law *law) {
     return hn_lift(e, as_value(e, law, x), law->domain);
 }
 
+static Tensor draw_repeatedly(Elaborator *e, LawCall *law, size_t count) {
+    const Domain *each = law->repeats.base = hn_repeated_domain(e, e->at.domain, count);
+    return hn_unpeel(e, hn_collect(e, &law->repeats, hn_draw(e, hn_finish_law(e, law))), each, false);
+}
+
+static bool is_fixed(const Law *law) {
+    for (size_t i = 0; i < law->distribution->parameters.count; i++)
+        if (!hn_is_constant(law->arguments[i].node)) return false;
+    return !law->censored;
+}
+
+// Runs one program for a block of draws again and again, so that its working arrays stay in the cache.
+static Tensor draw_in_blocks(Elaborator *e, const Expr *distribution, size_t count, size_t block) {
+    LawCall law = hn_evaluate_law(e, distribution, NULL);
+    Tensor draws = draw_repeatedly(e, &law, block);
+    size_t size = draws.node->length / block, length = hn_checked_length(e->b, count, size);
+    double *values = hn_new_values(e->b, length);
+    Machine *machine = hn_machine_new(hn_compile(e->b, &draws.node, 1), e->c->error);
+    if (!machine) hn_escape(e->c);
+    for (size_t done = 0; done < count; done += block) {
+        hn_machine_run(machine, e->rng);
+        const double *made = hn_output(machine, 0);
+        size_t rows = count - done < block ? count - done : block;
+        for (size_t k = 0; k < size; k++)
+            memcpy(values + k * count + done, made + k * block, rows * sizeof *made);
+    }
+    hn_machine_free(machine);
+    draws.node = hn_constant(e->b, values, length);
+    draws.shape.sizes[0] = (uint32_t)count;
+    draws.exact = NULL;
+    return draws;
+}
+
 static Tensor call_draw(Elaborator *e, const Expr *call, LawCall *law) {
+    enum { LEAST_BLOCK = 32, BLOCK_ELEMENTS = 8192 };
     if (!e->at.drawing)
         FAIL(e, "draw() is for the prompt; in a model, write 'name ~ %s(...)'", law->law.distribution->name);
     law->repeats.base = e->at.domain;
-    if (call->items.count == 2) {
-        size_t count =
-            hn_need_size(e, hn_evaluate_expression(e, call->items.items[1]), "the number of draws");
-        const Domain *outside = e->at.domain, *each = hn_repeated_domain(e, outside, count);
-        law->repeats.base = each;
-        return hn_unpeel(e, hn_collect(e, &law->repeats, hn_draw(e, hn_finish_law(e, law))), each, false);
+    if (call->items.count == 1) return hn_collect(e, &law->repeats, hn_draw(e, hn_finish_law(e, law)));
+    size_t count = hn_need_size(e, hn_evaluate_expression(e, call->items.items[1]), "the number of draws");
+    if (e->rng && e->at.domain == e->root && count > LEAST_BLOCK && is_fixed(&law->law)) {
+        LawCall probe = hn_evaluate_law(e, call->items.items[0], NULL);
+        Node *one = draw_repeatedly(e, &probe, 1).node;
+        size_t block = (BLOCK_ELEMENTS / LEAST_BLOCK / (one->length + 1) + 1) * LEAST_BLOCK;
+        if (count > block && !hn_is_constant(one))
+            return draw_in_blocks(e, call->items.items[0], count, block);
     }
-    return hn_collect(e, &law->repeats, hn_draw(e, hn_finish_law(e, law)));
+    return draw_repeatedly(e, law, count);
 }
 
 typedef enum { LOGPDF, LOGCDF, LOGCCDF, QUANTILE, TAIL_QUANTILE, DRAW, QUERY_COUNT } Query;

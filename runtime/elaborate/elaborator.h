@@ -60,6 +60,7 @@ struct Elaborator {
     Frame at;
     const Mask *mask;
     size_t tick, depth, expression_count;
+    Rng *rng;           // only for a lone expression, whose long runs of draws are made on the spot
     bool sees_missing;  // inside missing(...)
 };
 

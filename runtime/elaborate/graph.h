@@ -76,7 +76,7 @@ Inputs hn_read_model_inputs(Context *c, const Module *module, const hunch_data *
 Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs);
 Graph *hn_elaborate_model(Elaborator *e);
 // For a module from hn_parse_expression.
-Tensor hn_elaborate_expression(Elaborator *e);
+Tensor hn_elaborate_expression(Elaborator *e, Rng *rng);
 
 // Whether any of its elements is an unknown, and which are, in order.
 bool hn_is_unknown(const Variable *variable);

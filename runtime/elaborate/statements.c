@@ -172,7 +172,8 @@ Graph *hn_elaborate_model(Elaborator *e) {
     return &e->graph;
 }
 
-Tensor hn_elaborate_expression(Elaborator *e) {
+Tensor hn_elaborate_expression(Elaborator *e, Rng *rng) {
+    e->rng = rng;
     e->at.drawing = true;
     return hn_run_body(e, e->at.module->body);
 }

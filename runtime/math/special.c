@@ -2,7 +2,6 @@
 #include "math/special_parts.h"
 
 const Special hn_specials[] = {
-    {"Phi", "Phi(x): the standard normal distribution function.", 1, hn_Phi},
     {"inv_Phi", "inv_Phi(p): the standard normal quantile.", 1, hn_inv_Phi},
     {"lbeta", "lbeta(a, b): the log of the beta function.", 2, hn_lbeta},
     {"lchoose", "lchoose(n, k): the log of the binomial coefficient.", 2, hn_lchoose},

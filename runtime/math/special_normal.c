@@ -38,8 +38,6 @@ double hn_normal_quantile(double log_p, bool upper) {
     return upper ? -z : z;
 }
 
-double hn_Phi(const double *x, int part) { return part ? density(x[0]) : lower_tail(x[0]); }
-
 double hn_log_Phi(const double *x, int part) { return part_of(log_lower_tail(x[0], part), part); }
 
 double hn_inv_Phi(const double *x, int part) {

@@ -14,7 +14,7 @@
 
 typedef double SpecialFunction(const double *x, int part);
 SpecialFunction hn_lbeta, hn_lchoose;
-SpecialFunction hn_Phi, hn_inv_Phi, hn_log_Phi, hn_inv_log_Phi, hn_log_radial_moment;
+SpecialFunction hn_inv_Phi, hn_log_Phi, hn_inv_log_Phi, hn_log_radial_moment;
 SpecialFunction hn_log_beta_tail, hn_log_gamma_tail, hn_log_student_cdf;
 SpecialFunction hn_beta_logit_quantile, hn_gamma_log_quantile;
 SpecialFunction hn_log_beta_binomial_tail, hn_beta_binomial_quantile;

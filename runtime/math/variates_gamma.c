@@ -76,8 +76,7 @@ typedef struct {
     double descent_rate[BATCH];  // -1 / shape if it was raised, or else 0
 } Gammas;
 
-VECTORISED void set_up_shapes(Gammas *gammas) {
-    size_t groups = gammas->groups;
+VECTORISED void set_up_shapes(Gammas *gammas, size_t groups) {
     uint64_t extreme = 0, raised = 0, not_one = 0;
     for (size_t i = 0; i < groups * GROUP; i++) {
         double shape = gammas->shape[i];
@@ -99,9 +98,15 @@ static bool prepare(Gammas *gammas, const double *shapes, size_t step, size_t st
     if (count < GROUP) return false;
     gammas->groups = hn_groups_for(count);
     if (start > 0 && step == 0) return gammas->ordinary;
-    for (size_t i = 0; i < gammas->groups * GROUP; i++)
+    size_t distinct = step ? gammas->groups : 1;
+    for (size_t i = 0; i < distinct * GROUP; i++)
         gammas->shape[i] = shapes[(start + (i < count ? i : 0)) * step];
-    set_up_shapes(gammas);
+    set_up_shapes(gammas, distinct);
+    for (size_t at = distinct * GROUP; at < gammas->groups * GROUP; at += GROUP) {
+        memcpy(gammas->centre + at, gammas->centre, GROUP * sizeof(double));
+        memcpy(gammas->spread + at, gammas->spread, GROUP * sizeof(double));
+        memcpy(gammas->descent_rate + at, gammas->descent_rate, GROUP * sizeof(double));
+    }
     return gammas->ordinary;
 }
 

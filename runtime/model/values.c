@@ -30,8 +30,8 @@ void hn_values_add(Context *c, hunch_values *values, const char *name, Shape sha
     Arena *own = c->arena;
     size_t count = hn_shape_count(shape);
     c->arena = &values->arena;  // a failure ends the caller's work too
-    hunch_array array = {hn_format(c, "%s", name), shape.rank,
-                         .values = hn_copy(c, numbers, count, sizeof *numbers)};
+    if (own != c->arena) numbers = hn_copy(c, numbers, count, sizeof *numbers);
+    hunch_array array = {hn_format(c, "%s", name), shape.rank, .values = numbers};
     for (size_t axis = 0; axis < shape.rank; axis++) array.shape[axis] = shape.sizes[axis];
     if (is_int)
         array.integers = exact ? hn_copy(c, exact, count, sizeof *exact) : as_integers(c, numbers, count);
@@ -58,9 +58,9 @@ static void answer(Context *c, void *argument) {
     const Question *question = argument;
     Builder b = {.c = c, .kernels = hn_kernels(NULL)};
     const Module *module = hn_parse_expression(c, hn_parse_library(c), "expression", question->text);
-    Tensor value = hn_elaborate_expression(hn_elaborator(&b, module, &(Inputs){0}));
     Rng rng;
     hn_rng_start(&rng, question->seed, 0, 0);
+    Tensor value = hn_elaborate_expression(hn_elaborator(&b, module, &(Inputs){0}), &rng);
     if (!hn_is_constant(value.node)) hn_run_now(&b, &value.node, 1, &rng);
     hn_values_add(c, question->result, "value", value.shape, hn_constant_values(&b, value.node), value.is_int,
                   value.exact);
@@ -69,10 +69,9 @@ static void answer(Context *c, void *argument) {
 hunch_values *hunch_eval(const char *expression, uint64_t seed, hunch_error *error) {
     Question question = {expression, seed, hn_values_new(error)};
     if (!question.result) return NULL;
-    Arena arena = {0};
-    bool done = hn_protect(&(Context){.arena = &arena, .error = error}, answer, &question);
-    hn_arena_free(&arena);
-    if (done) return question.result;
+    // The work is done in the result's own arena, which spares a long array its copy.
+    Context context = {.arena = &question.result->arena, .error = error};
+    if (hn_protect(&context, answer, &question)) return question.result;
     hunch_values_free(question.result);
     return NULL;
 }

@@ -33,7 +33,9 @@ def least_seconds(run: Callable[[], object]) -> float:
 
 
 def evaluate(library: ctypes.CDLL, expression: str) -> None:
-    values = library.hunch_eval(expression.encode(), ctypes.c_uint64(1), ctypes.create_string_buffer(ERROR_BYTES))
+    values = library.hunch_eval(
+        expression.encode(), ctypes.c_uint64(1), ctypes.create_string_buffer(ERROR_BYTES)
+    )
     if not values:
         sys.exit(f"hunch eval '{expression}' fails")
     library.hunch_values_free(ctypes.c_void_p(values))
@@ -44,7 +46,13 @@ def cases() -> Iterator[Case]:
     for p in (3, 50, 768):
         mu = np.arange(1, p + 1) / np.linalg.norm(np.arange(1, p + 1))
         peer = partial(stats.vonmises_fisher(mu, 50).rvs, VALUES // p, random_state=rng)
-        yield f"von_mises_fisher, p = {p}", f"von_mises_fisher(normalize(1:{p}), 50)", VALUES // p, "SciPy", peer
+        yield (
+            f"von_mises_fisher, p = {p}",
+            f"von_mises_fisher(normalize(1:{p}), 50)",
+            VALUES // p,
+            "SciPy",
+            peer,
+        )
     for dist, method in [
         ("beta(2, 3)", partial(rng.beta, 2, 3)),
         ("beta(0.5, 0.5)", partial(rng.beta, 0.5, 0.5)),

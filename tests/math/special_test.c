@@ -145,7 +145,6 @@ static const struct {
     const char *name, *moves;
     double x[HN_MAX_SPECIAL_ARITY];
 } points[] = {
-    {"Phi", "r", {-0.7}},
     {"inv_Phi", "r", {0.2}},
     {"lbeta", "rr", {0.3, 40}},
     {"lchoose", "rr", {30.5, 4.25}},

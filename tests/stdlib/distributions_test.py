@@ -33,7 +33,9 @@ def gauss(low, high, panels=1):
     heavy, light = ((322 + sign * 13 * math.sqrt(70)) / 900 for sign in (1, -1))
     rule = [(-outer, light), (-inner, heavy), (0, 128 / 225), (inner, heavy), (outer, light)]
     half = (high - low) / panels / 2
-    return [(low + (2 * panel + 1 + at) * half, weight * half) for panel in range(panels) for at, weight in rule]
+    return [
+        (low + (2 * panel + 1 + at) * half, weight * half) for panel in range(panels) for at, weight in rule
+    ]
 
 
 def grid(chart, *rules):
@@ -137,8 +139,10 @@ DISCRETE = [
     ("poisson_log(1.5)", "5", range(40)),
     ("neg_binomial_2(3.5, 1.5)", "5", range(120)),
     ("neg_binomial_2(50.5, 900.5)", "45", range(150)),
+    ("neg_binomial_2(250.5, 60.5)", "270", range(700)),
+    ("neg_binomial_2_log(3.9, 900.5)", "45", range(150)),
     ("neg_binomial_2_log(1.2, 1.5)", "5", range(120)),
-    ("neg_binomial_2_log(5.5, 60.5)", "250", range(700)),
+    ("neg_binomial_2_log(5.5, 60.5)", "270", range(700)),
     ("discrete_range(-2, 4)", "1", range(-2, 5)),
     ("categorical(softmax([0.1, 0.9, -0.5]))", "2", range(1, 4)),
     ("categorical_logit([0.1, 0.9, -0.5])", "2", range(1, 4)),
@@ -163,13 +167,17 @@ ARRAYS = [
     ("zero_sum_normal(3, 1.5)", "[0.1, 0.9, -0.1 - 0.9]", zero_sums),
     ("lkj_corr_cholesky(3, 2.5)", FACTOR, correlation_factors),
     (f"wishart(12.5, {SPREAD} / 12)", "[[1.1, 0.2], [0.2, 0.7]]", lambda: covariances(0.3)),
-    ("wishart(400.5, [[1.3, 0.1], [0.1, 0.85]] / 400)", "[[1.2, 0.15], [0.15, 0.8]]", lambda: covariances(0.07)),
+    (
+        "wishart(400.5, [[1.3, 0.1], [0.1, 0.85]] / 400)",
+        "[[1.2, 0.15], [0.15, 0.8]]",
+        lambda: covariances(0.07),
+    ),
     (f"inv_wishart(16.5, {SPREAD} * 12)", "[[1.1, 0.2], [0.2, 0.7]]", lambda: covariances(0.3)),
     (f"von_mises_fisher({AXIS}, 2.5)", "normalize([0.1, 0.9, 0.5])", sphere),
     ("von_mises_fisher(normalize([-0.8, 0.3]), 40.5)", "normalize([-0.9, 0.5])", circle),
     ("uniform_sphere(3)", AXIS, sphere),
     ("projected_normal([0.5, -1.5, 1.1])", AXIS, sphere),
-    ("projected_normal([0.5, -4.5])", "normalize([0.1, 0.9])", circle),
+    ("projected_normal([0.5, -9.5])", "normalize([0.1, 0.9])", circle),
     (f"angular_gaussian({SPREAD})", "normalize([0.1, 0.9])", circle),
 ]
 
@@ -196,7 +204,9 @@ class Distributions(HunchTest):
 
     def values(self, function, dist, points):
         """A function at many points, as the gradient in the weights of their sum."""
-        kind = "int" if all(isinstance(x, int) for x in (points[0] if shape(points[0]) else points)) else "real"
+        kind = (
+            "int" if all(isinstance(x, int) for x in (points[0] if shape(points[0]) else points)) else "real"
+        )
         model = f"""data {kind} x{shape(points)}
             w[1:{len(points)}] ~ flat()
             target += w * {function}({dist}, x)"""
@@ -216,7 +226,9 @@ class Distributions(HunchTest):
         draws = sorted(self.value(f"draw({dist}, {DRAWS})"))
         for point, share in zip(points, shares, strict=True):
             error = bisect.bisect_right(draws, point) - DRAWS * share
-            self.assertLessEqual(abs(error), 4.5 * math.sqrt(DRAWS * share * abs(1 - share)) + 2, f"at {point}")
+            self.assertLessEqual(
+                abs(error), 4.5 * math.sqrt(DRAWS * share * abs(1 - share)) + 2, f"at {point}"
+            )
 
     def test_every_distribution_has_a_row_and_is_documented(self):
         sources = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "stdlib").rglob("*.hunch"))
@@ -232,7 +244,9 @@ class Distributions(HunchTest):
         for dist, _ in CONTINUOUS:
             with self.subTest(dist):
                 edges = self.value(f"quantile({dist}, {shares})")
-                masses = self.masses(dist, [node for pair in itertools.pairwise(edges) for node in gauss(*pair)])
+                masses = self.masses(
+                    dist, [node for pair in itertools.pairwise(edges) for node in gauss(*pair)]
+                )
                 for i, (low, high) in enumerate(itertools.pairwise(shares)):
                     self.assert_close(sum(masses[5 * i : 5 * i + 5]) / (high - low), 1, 1e-6)
                 self.assert_close(sum(masses) + 2 * shares[0], 1, 1e-7)
@@ -265,7 +279,9 @@ class Distributions(HunchTest):
                 for at_points, at_draws in zip(exact, drawn, strict=True):
                     mean = sum(m * f for m, f in zip(masses, at_points, strict=True))
                     variance = sum(m * (f - mean) ** 2 for m, f in zip(masses, at_points, strict=True))
-                    self.assertLess(abs(sum(at_draws) / count - mean), 4.5 * math.sqrt(variance / count) + 1e-5)
+                    self.assertLess(
+                        abs(sum(at_draws) / count - mean), 4.5 * math.sqrt(variance / count) + 1e-5
+                    )
 
     def assert_gradients(self, expression):
         numbers = sorted(set(DECIMAL.findall(expression)))
@@ -274,7 +290,9 @@ class Distributions(HunchTest):
         at = [float(number) for number in numbers]
 
         def moved(number, by):
-            return DECIMAL.sub(lambda found: f"({found[0]} + {by})" if found[0] == number else found[0], expression)
+            return DECIMAL.sub(
+                lambda found: f"({found[0]} + {by})" if found[0] == number else found[0], expression
+            )
 
         steps = [3e-6 * max(x, 0.1) for x in at]
         slopes = [f"({moved(n, h)} - {moved(n, -h)}) / {2 * h}" for n, h in zip(numbers, steps, strict=True)]
