@@ -20,8 +20,8 @@ Names, arguments and base measures are Stan's, where Stan has them. Every densit
 of `flat` and `icar`. Each is a `dist` block in [`stdlib/distributions/`](../stdlib/distributions), written as
 a model's own would be.
 
-An interval includes its ends, and `positive` excludes 0 and `inf`. Every distribution has `logpdf`. One marked
-under *Tails* also has `logcdf`, `logccdf` and `quantile`, so it can be truncated and censored:
+An interval includes its ends, and `positive` excludes 0 and `inf`. Every distribution has `logpdf`. One
+marked under *Tails* also has `logcdf`, `logccdf` and `quantile`, so it can be truncated and censored:
 
 ```
 sigma ~ student_t(3, 0, 2.5) in (0, inf)
@@ -30,8 +30,8 @@ time ~ censored(weibull(shape, scale), 0, follow_up)
 
 Densities, tails and their gradients are worked out as logs, so they hold where the probability itself would
 underflow. Beta and gamma shapes may run from 1e-300 to 1e15, and a von Mises-Fisher may have up to 100,000
-dimensions and a concentration up to 1e12. The tails of `beta_binomial` take time in proportion to `n`, and are
-NaN for an `n` over 10,000,000."""
+dimensions and a concentration up to 1e12. The tails of `beta_binomial` take time in proportion to `n`, and
+are NaN for an `n` over 10,000,000."""
 
 
 class Distribution(NamedTuple):

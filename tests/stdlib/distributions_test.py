@@ -23,7 +23,7 @@ def logistic(u):
 
 
 def line(count, step):
-    """The trapezoid rule, which is exact to many digits for a smooth integrand that dies away at both ends."""
+    """The trapezoid rule: exact to many digits for a smooth integrand that dies away at both ends."""
     return [((i - (count - 1) / 2) * step, step) for i in range(count)]
 
 
@@ -39,7 +39,7 @@ def gauss(low, high, panels=1):
 
 
 def grid(chart, *rules):
-    """Points and weights over a support. `chart` gives a point and the measure's density in its coordinates."""
+    """Points and weights over a support. `chart` gives a point and the measure's density there."""
     for nodes in itertools.product(*rules):
         point, volume = chart(*(at for at, _ in nodes))
         yield point, volume * math.prod(weight for _, weight in nodes)
