@@ -156,13 +156,15 @@ static bool has_too_many_divergences(const Run *run) {
     return (double)hn_total_counts(run).divergences > allowed;
 }
 
-static void retune_if_divergent(Run *run) {
+// Returns whether the backend tried.
+static bool retune(Run *run) {
     Stage *stage = &run->stage;
-    if (!run->backend->retune || !has_too_many_divergences(run)) return;
-    if (!run->backend->retune(run) || run->interrupted) return;
+    if (!run->backend->retune || !run->backend->retune(run)) return false;
+    if (run->interrupted) return true;
     stage->warmup += stage->draws * stage->thin;
     stage->retunings++;
     begin_draws(run);
+    return true;
 }
 
 static uint64_t most_thin(const Run *run) {
@@ -184,6 +186,9 @@ static void extend(Run *run) {
         begin_draws(run);
         return;
     }
+    // Such slow chains may have left warm-up too soon, or be sticking where their step is too long.
+    if (wanted > MOST_DEFAULT_DRAWS && stage->draws == DEFAULT_DRAWS && !stage->retunings && retune(run))
+        return;
     // Chains in different modes would never get there.
     if (stage->draws >= MOST_DEFAULT_DRAWS / 4 && wanted > hopeless_draws) return;
     wanted = ceil(fmin(wanted, 4.0 * (double)stage->draws) / 100) * 100;
@@ -199,7 +204,7 @@ static void sample(Run *run) {
         if (run->interrupted || checkpoint_is_due(run)) hn_save_checkpoint(run);
         if (run->interrupted) return;
         take_round(run);
-        retune_if_divergent(run);
+        if (has_too_many_divergences(run)) retune(run);
         if (!run->interrupted && stage->draws == stage->goal) extend(run);
     }
 }

@@ -1,7 +1,7 @@
 // A short optimisation that brings a chain from a distant start to the posterior.
 //
-// L-BFGS (Nocedal and Wright, Numerical Optimization, chapter 7) makes a path. The chain takes the point on
-// it with the most mass around it, which is not the highest: the top of a funnel is the end of its neck.
+// L-BFGS (Nocedal and Wright, Numerical Optimization, chapter 7) makes a path. The chain follows it while
+// the mass around it grows, and not to the top: the top of a funnel is the end of its neck.
 #include "infer/climb.h"
 
 enum { MEMORY = 6, MOST_CLIMBS = 100, MOST_BACKTRACKS = 30, CLIMBS_BETWEEN_PROBES = 4 };
@@ -13,8 +13,9 @@ typedef struct {
     Walker *walker;
     size_t padded, remembered;
     Point *here, *next, *probe;
-    Point *changes;  // a ring of changes in position, and in the gradient of the negative log density
-    double best_mass;
+    Point *changes;        // a ring of changes in position, and in the gradient of the negative log density
+    const double *nudges;  // the same at every probe, so that their noise cancels
+    double best_mass, best_density;
 } Climb;
 
 static Point *change_at(const Climb *climb, size_t age) {
@@ -80,9 +81,7 @@ static double log_mass(const Climb *climb) {
     const Point *here = climb->here;
     Point *probe = climb->probe;
     size_t dimension = climb->walker->metric->dimension;
-    Rng *rng = &climb->walker->chain->rng;
-    memcpy(probe->position, here->position, climb->padded * sizeof(double));
-    for (size_t i = 0; i < dimension; i++) probe->position[i] += hn_random_bits(rng) & 1 ? nudge : -nudge;
+    hn_add_multiple(climb->padded, probe->position, here->position, nudge, climb->nudges);
     hn_evaluate(climb->walker->chain, climb->walker->metric, probe);
     double mass = isfinite(probe->log_density) ? here->log_density : -INFINITY;
     for (size_t i = 0; i < dimension; i++) {
@@ -92,11 +91,15 @@ static double log_mass(const Climb *climb) {
     return mass;
 }
 
-static void keep_if_best(Climb *climb) {
-    double mass = log_mass(climb);
-    if (!(mass > climb->best_mass)) return;
+// Density gained by narrowing is worthless, so most of a gain must show in the mass. Returns false once the
+// path is well into a neck.
+static bool keep_if_better(Climb *climb) {
+    double mass = log_mass(climb), rise = climb->here->log_density - climb->best_density;
+    if (!(mass - climb->best_mass > rise / 2)) return rise < 10 + (double)climb->walker->metric->dimension;
     climb->best_mass = mass;
+    climb->best_density = climb->here->log_density;
     memcpy(climb->walker->current->position, climb->here->position, climb->padded * sizeof(double));
+    return true;
 }
 
 void hn_climb(Walker *walker) {
@@ -108,21 +111,22 @@ void hn_climb(Walker *walker) {
                    .next = spare + 1,
                    .probe = spare + 2,
                    .changes = spare + 3,
+                   .nudges = spare->momentum,
                    .best_mass = -INFINITY};
+    hn_fill_normal(&walker->chain->rng, walker->metric->dimension, spare->momentum);
     memcpy(climb.here->position, walker->current->position, climb.padded * sizeof(double));
     hn_evaluate(walker->chain, walker->metric, climb.here);
-    keep_if_best(&climb);
+    keep_if_better(&climb);
     double *direction = walker->current->momentum, height = climb.here->log_density;
     for (int i = 1; i <= MOST_CLIMBS && !hn_warmup_is_interrupted(walker->chain); i++) {
         choose_direction(&climb, direction);
         if (!search_line(&climb, direction)) {
-            keep_if_best(&climb);
+            keep_if_better(&climb);
             return;
         }
         advance(&climb);
         if (i % CLIMBS_BETWEEN_PROBES) continue;
-        keep_if_best(&climb);
-        if (climb.here->log_density - height < least_gain) return;
+        if (!keep_if_better(&climb) || climb.here->log_density - height < least_gain) return;
         height = climb.here->log_density;
     }
 }

@@ -18,11 +18,11 @@ static Move hmc_move(Walker *walker) {
     Point *pair = &walker->points[start < walker->points + 2 ? 2 : 0];
     hn_draw_momentum(rng, walker->metric, start);
     for (size_t i = 0; i < steps; i++) {
-        StepKind kind = hn_step(walker, step, end, &pair[i % 2]);
+        size_t pieces = hn_step(walker, step, end, &pair[i % 2]);
         end = &pair[i % 2];
-        refined += kind == STEP_REFINED;
+        refined += pieces > 1;
         bool diverged = end->energy - start->energy > hn_divergent_rise;
-        if (diverged || kind == STEP_IRREVERSIBLE) return (Move){.steps = i + 1, .diverged = diverged};
+        if (diverged || !pieces) return (Move){.steps = i + 1, .diverged = diverged};
     }
     double plain_share = 1 - (double)refined / (double)steps;
     return (Move){.acceptance = hn_accept_or_stay(walker, end) * plain_share, .steps = steps};

@@ -15,7 +15,7 @@ _Static_assert(NUTS_POINTS <= 32, "a PointSet has a bit for each point");
 typedef struct {
     Walker *walker;
     double start_energy, acceptance_sum;
-    size_t steps;
+    size_t steps, pieces;
     bool diverged;
 } Trajectory;
 
@@ -45,17 +45,24 @@ INLINE bool joined_turns(size_t padded, double direction, Ends older, Ends newer
                                           turns(padded, direction, older.last, newer.last)));
 }
 
+// Counting pieces and not steps bounds the cost of a trajectory. Like the U-turn test, this looks only at the
+// stretch in question, and so applies to each subtree too.
+INLINE bool is_long_enough(const Walker *walker, size_t pieces) {
+    return pieces + 1 >= (size_t)1 << walker->max_depth;
+}
+
 // The weight of the new point beside the start's, or a negative number if the trajectory must end.
 INLINE double take_step(Trajectory *trajectory, double step, const Point *from, Point *to) {
-    StepKind kind = hn_step(trajectory->walker, step, from, to);
+    size_t pieces = hn_step(trajectory->walker, step, from, to);
     double rise = to->energy - trajectory->start_energy;
     trajectory->steps++;
+    trajectory->pieces += pieces;
     trajectory->diverged = rise > hn_divergent_rise;
-    if (trajectory->diverged || kind == STEP_IRREVERSIBLE) return -1;
+    if (trajectory->diverged || !pieces) return -1;
     // Only a chain that is still falling towards the posterior meets the cap.
     double weight = exp(rise > -600 ? -rise : 600);
     // A step that had to be split counts against the step size.
-    if (kind == STEP_PLAIN) trajectory->acceptance_sum += weight < 1 ? weight : 1;
+    if (pieces == 1) trajectory->acceptance_sum += weight < 1 ? weight : 1;
     return weight;
 }
 
@@ -63,7 +70,7 @@ INLINE double take_step(Trajectory *trajectory, double step, const Point *from, 
 INLINE bool grow(Trajectory *trajectory, double step, size_t depth, Point *from, PointSet kept,
                  Subtree *tree) {
     Walker *walker = trajectory->walker;
-    size_t padded = walker->metric->padded, height = 0;
+    size_t padded = walker->metric->padded, height = 0, pieces_before = 0;
     Ends waiting[NUTS_MAX_DEPTH + 1];  // finished subtrees that await their other half
     PointSet in_use[NUTS_MAX_DEPTH + 2];
     in_use[0] = kept;
@@ -71,7 +78,8 @@ INLINE bool grow(Trajectory *trajectory, double step, size_t depth, Point *from,
     for (size_t count = 1; count <= (size_t)1 << depth; count++) {
         Point *point = &walker->points[__builtin_ctz(~(in_use[height] | bit(walker, tree->choice)))];
         double weight = take_step(trajectory, step, from, point);
-        if (weight < 0) return false;
+        if (count == 1) pieces_before = trajectory->pieces;
+        if (weight < 0 || is_long_enough(walker, trajectory->pieces - pieces_before)) return false;
         tree->weight += weight;
         if (count == 1 || hn_uniform(&walker->chain->rng) * tree->weight < weight) tree->choice = point;
 
@@ -98,7 +106,7 @@ CLONED static Move transition(Walker *walker) {
     uint64_t directions = hn_random_bits(rng);
     double weight = 1;
     size_t depth = 0;
-    while (depth < walker->max_depth) {
+    while (!is_long_enough(walker, trajectory.pieces)) {
         size_t side = directions >> depth & 1;
         double step = side ? walker->step_size : -walker->step_size;
         PointSet kept = bit(walker, ends[0]) | bit(walker, ends[1]) | bit(walker, walker->current);

@@ -68,18 +68,19 @@ static size_t fewest_pieces(Walker *walker, double step, size_t least, size_t mo
     return 0;
 }
 
-static StepKind refine(Walker *walker, double step, const Point *from, Point *to) {
+static size_t refine(Walker *walker, double step, const Point *from, Point *to) {
     Point *back = &walker->points[NUTS_POINTS - 1];
     size_t pieces = fewest_pieces(walker, step, 2, MOST_PIECES, from, to);
     if (!pieces) hn_leapfrog(walker->chain, walker->metric, step, from, to);
-    if (to->energy == INFINITY) return STEP_IRREVERSIBLE;
+    if (to->energy == INFINITY) return 0;
     size_t most_back = pieces ? pieces / 2 : MOST_PIECES;
-    return fewest_pieces(walker, -step, 1, most_back, to, back) ? STEP_IRREVERSIBLE : STEP_REFINED;
+    if (fewest_pieces(walker, -step, 1, most_back, to, back)) return 0;
+    return pieces ? pieces : MOST_PIECES;
 }
 
-StepKind hn_step(Walker *walker, double step, const Point *from, Point *to) {
+size_t hn_step(Walker *walker, double step, const Point *from, Point *to) {
     hn_leapfrog(walker->chain, walker->metric, step, from, to);
-    if (fabs(to->energy - from->energy) <= energy_band || !walker->refines) return STEP_PLAIN;
+    if (fabs(to->energy - from->energy) <= energy_band || !walker->refines) return 1;
     return refine(walker, step, from, to);
 }
 

@@ -51,14 +51,9 @@ static inline Point *hn_other_point(const Walker *walker) {
 // Moves to `proposal` by Metropolis's rule, and returns the chance that it had.
 double hn_accept_or_stay(Walker *walker, Point *proposal);
 
-typedef enum {
-    STEP_PLAIN,
-    STEP_REFINED,
-    STEP_IRREVERSIBLE,  // the step back would not return, so the trajectory must end short of it
-} StepKind;
-
-// A leapfrog step that splits itself where the curvature is too high for it. `to` is not `from`.
-StepKind hn_step(Walker *walker, double step, const Point *from, Point *to);
+// A leapfrog step that splits itself where the curvature is too high for it. `to` is not `from`. Returns the
+// number of pieces, or 0 if the step back would not return, so that the trajectory must end short of `to`.
+size_t hn_step(Walker *walker, double step, const Point *from, Point *to);
 
 // A trajectory diverges when its energy rises by this much.
 static const double hn_divergent_rise = 1000;
