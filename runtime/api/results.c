@@ -29,3 +29,7 @@ char *hunch_fit_text(const hunch_fit *fit, bool as_json, hunch_error *error) {
     (as_json ? hn_text_summary_json : hn_text_summary_table)(&text, fit);
     return hn_text_finish(&text, error);
 }
+
+const hunch_figure *hunch_fit_figure(const hunch_fit *fit, size_t index) {
+    return index < fit->figures.count ? &fit->figures.items[index] : NULL;
+}

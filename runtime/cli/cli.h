@@ -40,6 +40,10 @@ typedef struct {
     size_t chains, threads, draws, steps;
     double target_accept, step, interval;
     bool force, no_summary;
+    const char *proposal, *family;
+    size_t particles;
+    double bound;
+    bool draws_observations;  // set by the command, and not by a flag
 } Arguments;
 
 typedef struct {

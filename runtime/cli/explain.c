@@ -13,4 +13,4 @@ static Status run_explain(const Arguments *arguments) {
 
 const Command explain_command = {"explain", "MODEL",
                                  "Check a model and its data; say how it will be sampled.",
-                                 "--data --column --set --prior --ir --disable-pass", run_explain};
+                                 "--data --column --set --proposal --prior --ir --disable-pass", run_explain};

@@ -17,10 +17,17 @@ static Status read_stream(FILE *stream, const char *name, char **text, size_t *l
         char *grown = realloc(*text, capacity);
         if (!grown) break;
         *text = grown;
-        *length += fread(grown + *length, 1, capacity - *length, stream);
-        if (feof(stream)) return STATUS_DONE;
+        *length += fread(grown + *length, 1, capacity - 1 - *length, stream);
+        if (feof(stream)) return grown[*length] = 0, STATUS_DONE;
     }
     return complain(STATUS_BAD_INPUT, "cannot read %s: %s", name, strerror(errno));
+}
+
+static Status read_file(const char *path, char **text, size_t *length) {
+    FILE *file = fopen(path, "rb");
+    Status status = read_stream(file, path, text, length);
+    if (file) fclose(file);
+    return status;
 }
 
 static Status add_pairs(hunch_data *data, const Words *pairs,
@@ -62,13 +69,16 @@ Status choose_instruction_set(const char **name) {
                     wanted, hunch_instruction_set(NULL));
 }
 
-static Status compile(const Arguments *arguments, const char *text, size_t length, const hunch_data *data,
-                      hunch_model **model) {
+static Status compile(const Arguments *arguments, const char *text, size_t length, const char *proposal,
+                      const hunch_data *data, hunch_model **model) {
     hunch_model_options options = {
         .disabled_passes = arguments->disabled_passes,
         .forward_mode = arguments->ad && strcmp(arguments->ad, "forward") == 0,
         .prior_only = arguments->prior,
         .allow_imports = true,
+        .draws_observations = arguments->draws_observations,
+        .proposal = proposal,
+        .proposal_name = arguments->proposal,
     };
     Status status = choose_instruction_set(&options.instruction_set);
     if (status != STATUS_DONE) return status;
@@ -82,16 +92,20 @@ static Status compile(const Arguments *arguments, const char *text, size_t lengt
 
 Status load_model(const Arguments *arguments, hunch_model **model) {
     *model = NULL;
-    char *text;
-    size_t length;
+    char *text, *proposal = NULL;
+    size_t length, proposal_length;
     hunch_data *data = NULL;
-    FILE *file = fopen(arguments->operand, "rb");
-    Status status = read_stream(file, arguments->operand, &text, &length);
-    if (file) fclose(file);
+    Status status = read_file(arguments->operand, &text, &length);
+    if (status == STATUS_DONE && arguments->proposal)
+        status = read_file(arguments->proposal, &proposal, &proposal_length);
+    if (status == STATUS_DONE && proposal && strlen(proposal) != proposal_length)
+        status =
+            complain(STATUS_BAD_INPUT, "%s holds a zero byte; save it as UTF-8 text", arguments->proposal);
     if (status == STATUS_DONE) status = load_data(arguments, &data);
-    if (status == STATUS_DONE) status = compile(arguments, text, length, data, model);
+    if (status == STATUS_DONE) status = compile(arguments, text, length, proposal, data, model);
     if (data) hunch_data_free(data);
     free(text);
+    free(proposal);
     return status;
 }
 

@@ -10,8 +10,8 @@ static Status check_usage(const Arguments *a) {
     if (a->resume && a->output && strcmp(a->resume, a->output) != 0)
         return complain(STATUS_BAD_USAGE,
                         "--resume writes to its own folder, so --output cannot name another");
-    if (!a->operand &&
-        (a->data.count || a->columns.count || a->settings.count || a->prior || a->disabled_passes))
+    if (!a->operand && (a->data.count || a->columns.count || a->settings.count || a->prior || a->proposal ||
+                        a->disabled_passes))
         return complain(STATUS_BAD_USAGE, "--resume uses the model and data that were saved with the run");
     return STATUS_DONE;
 }
@@ -36,6 +36,9 @@ static hunch_sample_options sample_options(const Arguments *a) {
         .step_size = a->step,
         .steps = a->steps,
         .metric = a->metric,
+        .particles = a->particles,
+        .bound = a->bound,
+        .family = a->family,
         .save = a->save,
         .interval = a->interval,
         .discard_draws = a->no_summary,
@@ -84,6 +87,6 @@ static Status run_sample(const Arguments *arguments) {
 const Command sample_command = {
     "sample", "[MODEL]", "Draw from the posterior; print a summary and a verdict.",
     "--data --column --set --prior --method --chains --draws --warmup --seed --threads --init "
-    "--target-accept "
+    "--target-accept --particles --proposal --bound --family "
     "--metric --step --steps --output --force --resume --save --interval --no-summary --disable-pass --json",
     run_sample};

@@ -140,6 +140,7 @@ Tensor hn_evaluate_call(Elaborator *e, const Expr *call) {
     size_t count = call->items.count;
     if (function)
         return hn_call_function(e, overload(e, function, count), hn_evaluate_arguments(e, call, 0), count);
+    if (e->proposing && strcmp(call->name, "current") == 0) return hn_read_current(e, call);
     Tensor result;
     if (hn_call_builtin(e, call, &result) || hn_call_on_law(e, call, &result)) return result;
     hn_fail_unknown_call(e->c, e->at.module, call, false, hn_builtin_names(e));

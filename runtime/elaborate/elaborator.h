@@ -60,8 +60,9 @@ struct Elaborator {
     Frame at;
     const Mask *mask;
     size_t tick, depth, expression_count;
-    Rng *rng;           // only for a lone expression, whose long runs of draws are made on the spot
-    bool sees_missing;  // inside missing(...)
+    Rng *rng;             // only for a lone expression, whose long runs of draws are made on the spot
+    bool sees_missing;    // inside missing(...)
+    Proposal *proposing;  // while a proposal file runs
 };
 
 // Fails at the user's expression or statement that is being worked on.
@@ -152,6 +153,9 @@ typedef struct Progress {
 Scope *hn_new_scope(Elaborator *e, Scope *outer);
 Variable *hn_declare(Elaborator *e, Scope *scope, const char *name, Span span);
 void hn_bind(Elaborator *e, Scope *scope, const char *name, Span span, Tensor value);
+// Lends a variable of the model to a proposal's scope.
+void hn_share(Elaborator *e, Scope *scope, Variable *variable);
+bool hn_is_shared(const Elaborator *e, const Variable *variable);
 Variable *hn_find_in(const Scope *scope, const char *name);
 Variable *hn_find_variable(const Scope *scope, const char *name);
 // Declares what the block defines.
@@ -172,6 +176,8 @@ void hn_close(Elaborator *e, Variable *variable);
 
 void hn_declare_inputs(Elaborator *e, Block block);
 void hn_bind_input(Elaborator *e, Variable *variable);
+// From here on, reads of a closed constant see what its `~` statements draw.
+void hn_redraw(Elaborator *e, Variable *variable);
 void hn_note_missing(Elaborator *e, Variable *variable, Tensor given);
 void hn_finish_input(Elaborator *e, Variable *variable);
 Tensor hn_input_tensor(Elaborator *e, const Input *input);
@@ -184,6 +190,12 @@ Tensor hn_stack(Elaborator *e, Tensor *items, size_t count);
 Tensor hn_run_body(Elaborator *e, Block block);
 void hn_run_tilde(Elaborator *e, const Stmt *statement, Variable *variable, const Subscripts *subscripts);
 void hn_finish_factors(Elaborator *e, Variable *variable);
+
+// ---- Proposal files (proposal.c) ----
+
+// The model's variable that the left side of a `~` stands for.
+Variable *hn_proposed_variable(Elaborator *e, Variable *named);
+Tensor hn_read_current(Elaborator *e, const Expr *call);
 
 // ---- Calls (calls.c, builtins.c, matrices.c, checks.c) ----
 

@@ -50,6 +50,7 @@ struct Variable {
     Span span;
     Tensor value;  // set once the last statement that defines it has run
     bool is_output;
+    bool is_redrawn;     // observed, but drawn afresh: each element with a `~` is an unknown
     const Input *input;  // of data, or of an unknown that the user fixed
     Tensor given;        // of data: its values as read, with NaN where one is missing
     Factors factors;
@@ -67,14 +68,27 @@ typedef struct {
     Input *items;
     size_t count;
     Table by_name;
+    bool redraws;  // the elaboration draws observed variables afresh, and none of its factors is observed
 } Inputs;
 
-// Saved data also holds the unknowns that were fixed.
-Inputs hn_read_model_inputs(Context *c, const Module *module, const hunch_data *data, bool was_saved);
+// Each factor's `variable` is the model's, and its `value` is those `elements` of it, over the model's
+// leaves.
+typedef struct {
+    const Graph *model;
+    Factors factors;     // their densities are -inf outside their supports
+    NodeMap current;     // for each leaf of the model, another that stands for it inside current(...)
+    Span reads_current;  // the first place that does, if any
+} Proposal;
+
+// Saved data also holds the unknowns that were fixed. `proposal` may be NULL.
+Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *proposal, const hunch_data *data,
+                            bool was_saved, bool redraws);
 
 // The elaborator stays usable, to build more nodes from the graph's laws.
 Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs);
 Graph *hn_elaborate_model(Elaborator *e);
+// After the model.
+Proposal *hn_elaborate_proposal(Elaborator *e, const Module *module);
 // For a module from hn_parse_expression.
 Tensor hn_elaborate_expression(Elaborator *e, Rng *rng);
 

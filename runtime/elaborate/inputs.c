@@ -6,6 +6,7 @@ typedef struct {
     LIST(Request) requests;
     Table named;
     bool was_saved;
+    Block redrawn;  // the statements whose observations need no data
 } Requester;
 
 static void request(Requester *r, Request wanted) {
@@ -39,13 +40,24 @@ static const char *size_name(const Declaration *d, size_t k) {
     return d->sizes.items[k]->kind == EXPR_NAME ? d->sizes.items[k]->name : NULL;
 }
 
+static bool has_tilde(Block block, const char *name) {
+    for (size_t i = 0; i < block.count; i++) {
+        const Stmt *s = block.items[i];
+        if ((s->kind == STMT_SAMPLE && strcmp(hn_left_name(s), name) == 0) || has_tilde(s->body, name) ||
+            has_tilde(s->otherwise, name))
+            return true;
+    }
+    return false;
+}
+
 static void request_input(void *requester, const Declaration *d) {
     ReadAs as = d->type == TYPE_CATEGORY ? READ_LABELS : d->type == TYPE_INT ? READ_INT : READ_REAL;
-    request(requester, (Request){.name = d->name,
-                                 .as = as,
-                                 .rank = (int)d->sizes.count,
-                                 .required = !d->fallback,
-                                 .span = d->span});
+    request(requester,
+            (Request){.name = d->name,
+                      .as = as,
+                      .rank = (int)d->sizes.count,
+                      .required = !d->fallback && !has_tilde(((Requester *)requester)->redrawn, d->name),
+                      .span = d->span});
 }
 
 static void request_sizes(void *requester, const Declaration *d) {
@@ -55,12 +67,16 @@ static void request_sizes(void *requester, const Declaration *d) {
                     (Request){.name = size_name(d, k), .as = READ_INT, .is_size = true, .span = d->span});
 }
 
-Inputs hn_read_model_inputs(Context *c, const Module *module, const hunch_data *data, bool was_saved) {
-    Requester r = {.c = c, .was_saved = was_saved};
+Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *proposal, const hunch_data *data,
+                            bool was_saved, bool redraws) {
+    Requester r = {.c = c, .was_saved = was_saved, .redrawn = redraws ? module->body : (Block){0}};
     each_declaration(module->body, request_input, &r);
     request_definitions(&r, module->body);
     each_declaration(module->body, request_sizes, &r);
-    Inputs inputs = {hn_read_inputs(c, data, r.requests.items, r.requests.count), .count = r.requests.count};
+    if (proposal) each_declaration(proposal->body, request_input, &r);
+    if (proposal) each_declaration(proposal->body, request_sizes, &r);
+    Inputs inputs = {hn_read_inputs(c, data, r.requests.items, r.requests.count), .count = r.requests.count,
+                     .redraws = redraws};
     for (size_t i = 0; i < inputs.count; i++)
         if (inputs.items[i].found) hn_define(c, &inputs.by_name, inputs.items[i].name, &inputs.items[i]);
     return inputs;
@@ -69,6 +85,7 @@ Inputs hn_read_model_inputs(Context *c, const Module *module, const hunch_data *
 static void declare_input(void *elaborator, const Declaration *d) {
     Elaborator *e = elaborator;
     const Variable *earlier = hn_find_in(e->model_scope, d->name);
+    if (earlier && hn_is_shared(e, earlier) && earlier->progress->declaration) return;
     if (earlier)
         hn_fail(e->c, d->span, "'%s' is declared twice: here, and at %s", d->name,
                 hn_place(e->c, earlier->span));
@@ -92,8 +109,14 @@ static void declare_sizes(void *elaborator, const Declaration *d) {
     }
 }
 
+static void declare_sizes_if_given(void *elaborator, const Declaration *d) {
+    const Elaborator *e = elaborator;
+    if (hn_lookup(&e->inputs->by_name, d->name)) declare_sizes(elaborator, d);
+}
+
 void hn_declare_inputs(Elaborator *e, Block block) {
     each_declaration(block, declare_input, e);
+    if (e->inputs->redraws) each_declaration(block, declare_sizes_if_given, e);
     each_declaration(block, declare_sizes, e);
 }
 
@@ -214,20 +237,23 @@ static void check_sizes(Elaborator *e, const Declaration *d, Tensor *value, cons
     }
 }
 
+static Shape declared_shape(Elaborator *e, const Declaration *d) {
+    Shape shape = {0};
+    for (size_t axis = 0; axis < d->sizes.count; axis++)
+        shape = hn_join_shapes(
+            e, shape,
+            hn_vector_shape(hn_need_size(e, hn_evaluate_expression(e, d->sizes.items[axis]), "a size")));
+    return shape;
+}
+
 static Tensor default_value(Elaborator *e, const Declaration *d) {
     if (d->type == TYPE_CATEGORY && d->fallback->kind == EXPR_STRING)
         return hn_int_value(e, hn_level_number(e, levels_of(e, d->level_count), d->fallback));
     Tensor value = hn_evaluate_expression(e, d->fallback);
     (d->type == TYPE_REAL ? hn_need_constant
                           : hn_need_whole)(e, &value, hn_format(e->c, "the default of '%s'", d->name));
-    if (value.shape.rank == 0 && d->sizes.count) {
-        Shape shape = {0};
-        for (size_t axis = 0; axis < d->sizes.count; axis++)
-            shape = hn_join_shapes(
-                e, shape,
-                hn_vector_shape(hn_need_size(e, hn_evaluate_expression(e, d->sizes.items[axis]), "a size")));
-        value = hn_broadcast(e, value, e->root, shape);
-    }
+    if (value.shape.rank == 0 && d->sizes.count)
+        value = hn_broadcast(e, value, e->root, declared_shape(e, d));
     if (value.shape.rank != d->sizes.count)
         FAIL(e, "'%s' is declared with %zu axes, but its default has %s", d->name, d->sizes.count,
              hn_shape_text(e, value.shape));
@@ -264,9 +290,33 @@ static void leave_gaps(Elaborator *e, Variable *variable) {
     variable->value.node = hn_scatter(e->b, input->count, pieces, 2);
 }
 
+void hn_redraw(Elaborator *e, Variable *variable) {
+    Progress *progress = variable->progress;
+    size_t length = variable->value.node->length;
+    variable->is_redrawn = true, variable->given = variable->value;
+    progress->missing_reads = NEW_ARRAY(e->c, Span, length);
+    variable->value.node = progress->imputed = hn_late(e->b, variable->name, variable->span, length);
+    variable->value.support = SUPPORT_INTERVAL, variable->value.exact = NULL;
+}
+
+// An observed variable with no data is all missing.
+static Tensor absent_value(Elaborator *e, Variable *variable, const Declaration *d) {
+    for (size_t k = 0; k <= d->sizes.count; k++) {
+        const Variable *size = open_size(e, size_name(d, k));
+        if (size && size->progress->declaration == d && !(k == d->sizes.count && d->levels))
+            FAIL(e, "nothing gives %s, a size of '%s'; add --set %s=...", size->name, d->name, size->name);
+    }
+    Tensor value = hn_broadcast(e, hn_real_value(e, NAN), e->root, declared_shape(e, d));
+    Input absent = {d->name, .count = value.node->length, .missing_count = value.node->length};
+    variable->input = hn_copy(e->c, &absent, 1, sizeof absent);
+    return value;
+}
+
 static void bind_declared(Elaborator *e, Variable *variable, const Declaration *d) {
     const Input *input = variable->input;
-    Tensor value = input ? hn_input_tensor(e, input) : default_value(e, d);
+    Tensor value = input         ? hn_input_tensor(e, input)
+                   : d->fallback ? default_value(e, d)
+                                 : absent_value(e, variable, d);
     if (d->type == TYPE_CATEGORY) value.levels = levels_of(e, d->level_count);
     if (d->type == TYPE_CATEGORY && input)
         value.node = hn_constant(e->b, variable->progress->codes, input->count);
@@ -275,7 +325,10 @@ static void bind_declared(Elaborator *e, Variable *variable, const Declaration *
     check_sizes(e, d, &value, input ? "the data" : "its default");
     set_value(e, variable, value);
     check_declared_bounds(e, variable, d);
-    if (input && input->missing_count && variable->progress->has_tilde) leave_gaps(e, variable);
+    if (variable->progress->has_tilde && e->inputs->redraws)
+        hn_redraw(e, variable);
+    else if (variable->progress->has_tilde && input && input->missing_count)
+        leave_gaps(e, variable);
 }
 
 static void bind_size(Elaborator *e, Variable *variable, const Declaration *d) {
@@ -308,7 +361,8 @@ static _Noreturn void fail_missing(Elaborator *e, const Variable *variable, size
     hn_fail(e->c, where,
             "%s is missing (%s), but is read here; fill it in, drop the row, test it with missing(), or give "
             "it a distribution with '~' to impute it",
-            hn_variable_element(e->c, variable, element), hn_input_place(e->c, variable->input, element));
+            hn_variable_element(e->c, variable, element),
+            variable->input->found ? hn_input_place(e->c, variable->input, element) : "no data gives it");
 }
 
 void hn_note_missing(Elaborator *e, Variable *variable, Tensor given) {
@@ -322,6 +376,19 @@ void hn_note_missing(Elaborator *e, Variable *variable, Tensor given) {
     }
 }
 
+// The elements that no `~` draws keep their data.
+static Piece undrawn_part(Elaborator *e, const Variable *variable) {
+    const Map *drawn = hn_unknown_elements(e->b, variable);
+    int32_t *table = hn_new_table(e->b, drawn->extent - drawn->length);
+    for (size_t i = 0, passed = 0; i < drawn->extent; i++)
+        if (passed < drawn->length && hn_map_at(drawn, passed) == i)
+            passed++;
+        else
+            table[i - passed] = (int32_t)i;
+    const Map *map = hn_map_from_table(e->b, table, drawn->extent - drawn->length, drawn->extent);
+    return (Piece){hn_gather(e->b, variable->given.node, map), map};
+}
+
 void hn_finish_input(Elaborator *e, Variable *variable) {
     Progress *progress = variable->progress;
     if (!progress->imputed) return;
@@ -333,7 +400,9 @@ void hn_finish_input(Elaborator *e, Variable *variable) {
         for (size_t i = 0; i < factor->elements->length; i++)
             progress->missing_reads[hn_map_at(factor->elements, i)] = NOWHERE;
     }
-    for (size_t i = 0; i < variable->input->count; i++)
+    if (variable->is_redrawn) PUSH(e->c, pieces, undrawn_part(e, variable));
+    size_t length = progress->imputed->length;
+    for (size_t i = 0; i < length; i++)
         if (progress->missing_reads[i].source) fail_missing(e, variable, i, progress->missing_reads[i]);
-    hn_resolve(progress->imputed, hn_scatter(e->b, variable->input->count, pieces.items, pieces.count));
+    hn_resolve(progress->imputed, hn_scatter(e->b, length, pieces.items, pieces.count));
 }

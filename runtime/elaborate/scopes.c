@@ -22,13 +22,22 @@ Variable *hn_find_variable(const Scope *scope, const char *name) {
     return variable;
 }
 
-static Variable *add_variable(Elaborator *e, Scope *scope, const char *name, Span span) {
-    Variable *variable = NEW(e->c, Variable);
-    variable->name = name, variable->span = span;
+void hn_share(Elaborator *e, Scope *scope, Variable *variable) {
     PUSH(e->c, scope->variables, variable);
     size_t count = scope->variables.count;
     for (size_t i = count == FEW_NAMES + 1 ? 0 : count - 1; count > FEW_NAMES && i < count; i++)
         hn_define(e->c, &scope->by_name, scope->variables.items[i]->name, scope->variables.items[i]);
+}
+
+bool hn_is_shared(const Elaborator *e, const Variable *variable) {
+    return e->proposing && variable->progress && variable->progress->scope != e->model_scope &&
+           hn_find_in(e->model_scope, variable->name) == variable;
+}
+
+static Variable *add_variable(Elaborator *e, Scope *scope, const char *name, Span span) {
+    Variable *variable = NEW(e->c, Variable);
+    variable->name = name, variable->span = span;
+    hn_share(e, scope, variable);
     return variable;
 }
 
@@ -80,6 +89,9 @@ static void declare_left(Elaborator *e, Scope *scope, const Stmt *s, size_t stat
     const char *name = hn_left_name(s);
     bool is_bare = s->left->kind == EXPR_NAME;
     Variable *variable = hn_find_in(scope, name), *outer = hn_find_variable(scope->outer, name);
+    if ((variable && hn_is_shared(e, variable)) ||
+        (outer && hn_is_shared(e, outer) && s->kind == STMT_SAMPLE))
+        return;
     if (!variable && (is_bare ? nest != NULL : scope->outer || is_local(nest, name))) return;
     if (!variable && outer && is_defined(outer)) {
         if (s->kind == STMT_SAMPLE) return;
@@ -141,6 +153,13 @@ static Tensor live_part(Elaborator *e, Tensor t) {
 }
 
 static Tensor read_closed(Elaborator *e, Variable *variable, const Subscripts *subscripts) {
+    if (e->sees_missing && variable->is_redrawn && !(variable->input && variable->input->found)) {
+        Tensor present = variable->value;
+        present.node = hn_splat(e->b, hn_number(e->b, 0), present.node->length);
+        return hn_index(e, variable->name, present, subscripts);
+    }
+    if (e->sees_missing && variable->is_redrawn)
+        return hn_index(e, variable->name, variable->given, subscripts);
     if (!variable->input || !variable->input->missing_count || !variable->given.node)
         return hn_index(e, variable->name, variable->value, subscripts);
     Tensor given = hn_index(e, variable->name, variable->given, subscripts);

@@ -71,6 +71,7 @@ static void run_if(Elaborator *e, const Stmt *statement) {
 
 static void assign(Elaborator *e, const Stmt *statement, Variable *variable, const Subscripts *subscripts) {
     Progress *progress = variable->progress;
+    if (hn_is_shared(e, variable) && !progress->declaration) return;  // the model's definition stands
     if (progress->declaration)
         FAIL(e, "'%s' is read from the data (%s), so it cannot be defined here too", variable->name,
              hn_place(e->c, variable->span));
@@ -82,6 +83,8 @@ static void assign(Elaborator *e, const Stmt *statement, Variable *variable, con
          (progress->definer_count == 2 && progress->has_tilde && hn_settle(e, &value)))) {
         variable->value = value;
         hn_close(e, variable);
+        if (e->inputs->redraws && progress->has_tilde && progress->scope == e->model_scope)
+            hn_redraw(e, variable);
         return;
     }
     Selection selection = hn_left_side(e, variable, subscripts, value.shape);
@@ -104,7 +107,7 @@ static void run_definition(Elaborator *e, const Stmt *statement) {
     for (size_t i = 0; i < subscripts.count; i++)
         if (subscripts.items[i].kind != SUBSCRIPT_WHOLE)
             hn_need_constant(e, &subscripts.items[i].index, "an index on the left side");
-    variable->is_output |= statement->is_output;
+    variable->is_output |= statement->is_output && !e->proposing;
     (statement->kind == STMT_SAMPLE ? hn_run_tilde : assign)(e, statement, variable, &subscripts);
 }
 
@@ -122,6 +125,7 @@ static void run_output(Elaborator *e, const Stmt *statement) {
 }
 
 static void run_target(Elaborator *e, const Stmt *statement) {
+    if (e->proposing) FAIL(e, "a proposal is drawn from, so it cannot have 'target +='");
     Factor *factor = NEW(e->c, Factor);
     Tensor terms = hn_lift(e, hn_evaluate_expression(e, statement->value), e->at.domain);
     *factor = (Factor){.kind = FACTOR_TARGET, .statement = statement, .log_density = terms.node};
@@ -133,6 +137,7 @@ static void run_data(Elaborator *e, const Stmt *statement) {
         FAIL(e, "'data' belongs at the top level of a model");
     for (size_t i = 0; i < statement->inputs.count; i++) {
         Variable *variable = hn_find_in(e->model_scope, statement->inputs.items[i].name);
+        if (variable && hn_is_shared(e, variable)) continue;
         if (!variable || variable->progress->declaration != &statement->inputs.items[i])
             FAIL(e, "'data' belongs at the top level of a model");
         hn_bind_input(e, variable);
@@ -144,7 +149,9 @@ static void run_statement(Elaborator *e, const Stmt *statement) {
     e->tick++, e->depth++;
     switch (statement->kind) {
     case STMT_DATA: run_data(e, statement); break;
-    case STMT_OUTPUT: run_output(e, statement); break;
+    case STMT_OUTPUT:
+        if (!e->proposing) run_output(e, statement);
+        break;
     case STMT_TARGET: run_target(e, statement); break;
     case STMT_FOR: run_for(e, statement); break;
     case STMT_IF: run_if(e, statement); break;

@@ -34,6 +34,12 @@ Node *hn_draw_factor(Elaborator *e, const Factor *factor) {
     return node;
 }
 
+static void find_elements(Elaborator *e, Factor *factor) {
+    Tensor whole = factor->variable->value;
+    factor->elements = hn_selection_map(e, factor->selection, whole.domain, whole.shape);
+    if (factor->subset) factor->elements = hn_map_compose(e->b, factor->elements, factor->subset);
+}
+
 static void add_factor(Elaborator *e, const Site *site, const Law *law, Tensor value, Tensor holds,
                        FactorKind kind) {
     if (law->domain->size == 0) return;
@@ -55,6 +61,11 @@ static void add_factor(Elaborator *e, const Site *site, const Law *law, Tensor v
         factor.subset =
             hn_map_product(e->b, law->domain->to_parent, hn_map_identity(e->b, hn_shape_count(law->event)));
     Factor *kept = hn_copy(e->c, &factor, 1, sizeof factor);
+    if (e->proposing) {
+        find_elements(e, kept);
+        PUSH(e->c, e->proposing->factors, kept);
+        return;
+    }
     PUSH(e->c, e->graph.factors, kept);
     PUSH(e->c, site->variable->factors, kept);
 }
@@ -146,6 +157,23 @@ static void finish_law(Elaborator *e, Site *site, LawCall *call) {
     }
 }
 
+// Repeats the law over a value that exists already, and returns the value as each repeat sees it.
+static Tensor repeat_over(Elaborator *e, Site *site, LawCall *call, Tensor value) {
+    const Variable *variable = site->variable;
+    size_t rank = call->law.distribution->result.sizes.count;
+    Repeats of_arguments = call->repeats;
+    if (hn_rank(value) >= rank && (of_arguments.shape.rank || of_arguments.ragged) &&
+        (value.shape.rank < rank ||
+         !hn_same_shape(hn_axes(value.shape, 0, value.shape.rank - rank), of_arguments.shape) ||
+         (of_arguments.ragged && !value.ragged)))
+        FAIL(e, "'%s' has %s here, but the arguments of %s repeat over %s", variable->name,
+             hn_shape_text(e, value.shape), call->law.distribution->name,
+             of_arguments.ragged ? "a length that varies" : hn_shape_text(e, of_arguments.shape));
+    hn_add_repeats(e, &call->repeats, value, rank, call->law.distribution->name);
+    finish_law(e, site, call);
+    return hn_lift(e, hn_spread(e, &call->repeats, value, rank), site->law->domain);
+}
+
 static void observe(Elaborator *e, Site *site, LawCall *call, const Subscripts *subscripts) {
     Variable *variable = site->variable;
     bool is_open = !variable->progress->closed;
@@ -160,22 +188,38 @@ static void observe(Elaborator *e, Site *site, LawCall *call, const Subscripts *
              variable->name);
     site->selection = hn_select_elements(e, subscripts, e->at.domain,
                                          is_open ? variable->progress->extent : variable->value.shape);
-    size_t rank = call->law.distribution->result.sizes.count;
-    Repeats of_arguments = call->repeats;
-    if (hn_rank(value) >= rank && (of_arguments.shape.rank || of_arguments.ragged) &&
-        (value.shape.rank < rank ||
-         !hn_same_shape(hn_axes(value.shape, 0, value.shape.rank - rank), of_arguments.shape) ||
-         (of_arguments.ragged && !value.ragged)))
-        FAIL(e, "'%s' has %s here, but the arguments of %s repeat over %s", variable->name,
-             hn_shape_text(e, value.shape), call->law.distribution->name,
-             of_arguments.ragged ? "a length that varies" : hn_shape_text(e, of_arguments.shape));
-    hn_add_repeats(e, &call->repeats, value, rank, call->law.distribution->name);
-    finish_law(e, site, call);
-    value = hn_lift(e, hn_spread(e, &call->repeats, value, rank), site->law->domain);
-    if (variable->progress->imputed)
+    value = repeat_over(e, site, call, value);
+    if (e->inputs->redraws && !variable->is_redrawn)
+        FAIL(e,
+             "'%s' is computed piece by piece, so it cannot be drawn afresh; define all of it in one "
+             "statement, outside any loop",
+             variable->name);
+    if (variable->is_redrawn)
+        add_unknown(e, site, site->law);
+    else if (variable->progress->imputed)
         observe_with_gaps(e, site, value);
     else
         add_observation(e, site, site->law, value);
+}
+
+// Elements that the model observes, or that the user has fixed, are passed over.
+static void propose(Elaborator *e, Site *site, LawCall *call, const Subscripts *subscripts) {
+    Variable *variable = site->variable = hn_proposed_variable(e, site->variable);
+    const Map *unknown = hn_unknown_elements(e->b, variable);
+    Tensor marks = variable->value;
+    marks.node = hn_sum_by(e->b, hn_splat(e->b, hn_number(e->b, 1), unknown->length), unknown);
+    site->selection = hn_select_elements(e, subscripts, e->at.domain, marks.shape);
+    LawCall same_call = *call;
+    same_call.law.arguments =
+        hn_copy(e->c, call->law.arguments, call->law.distribution->parameters.count, sizeof(Tensor));
+    marks = hn_all(e, repeat_over(e, site, &same_call, hn_index(e, variable->name, marks, subscripts)));
+    Tensor value = repeat_over(e, site, call, hn_index(e, variable->name, variable->value, subscripts));
+    const Law *law = hn_is_number(marks.node, 1) ? site->law : part_of(e, site->law, marks, true);
+    if (law->domain->size == 0) return;
+    value = hn_lift(e, value, law->domain);
+    Factor probe = {.law = law, .value = value, .ordered = site->statement->ordered};
+    add_factor(e, site, law, value, hn_tensor(e, hn_factor_in_support(e, &probe), law->domain, (Shape){0}),
+               FACTOR_UNKNOWN);
 }
 
 // With single numbers for arguments, the left side's own axes are the repeats. A last ':' is the draw's.
@@ -234,6 +278,10 @@ void hn_run_tilde(Elaborator *e, const Stmt *statement, Variable *variable, cons
     Site site = {.statement = statement, .variable = variable};
     LawCall call = hn_evaluate_law(e, statement->value, &statement->constraint);
     call.repeats.base = e->at.domain;
+    if (e->proposing && !e->at.drawing) {
+        propose(e, &site, &call, subscripts);
+        return;
+    }
     const Definition *earlier =
         variable->progress->closed ? NULL : hn_existing_definition(e, variable, subscripts);
     Tensor defined = earlier ? earlier->value : variable->value;
@@ -250,8 +298,7 @@ void hn_finish_factors(Elaborator *e, Variable *variable) {
                 input->count, value.node->length);
     for (size_t k = 0; k < variable->factors.count; k++) {
         Factor *factor = variable->factors.items[k];
-        factor->elements = hn_selection_map(e, factor->selection, value.domain, value.shape);
-        if (factor->subset) factor->elements = hn_map_compose(e->b, factor->elements, factor->subset);
+        find_elements(e, factor);
         if (variable->factors.count == 1 && hn_map_is_injective(e->b, factor->elements)) return;
         if (!seen) seen = NEW_ARRAY(e->c, const Factor *, value.node->length);
         for (size_t i = 0; i < factor->elements->length; i++) {

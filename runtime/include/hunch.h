@@ -79,6 +79,9 @@ typedef struct {
     bool forward_mode;            // one pass for each unknown, in place of the transposed program
     bool prior_only;              // drop the observations
     bool allow_imports;           // let `import` read files, relative to the importing file's name
+    bool draws_observations;      // observed variables become unknowns, and need no data: for hunch_simulate
+    // The text of a proposal file, for the methods that take one, and what messages call it.
+    const char *proposal, *proposal_name;
 } hunch_model_options;
 
 // Compiles `text`, which messages call `name`. `data` and `options` may be NULL, and are not kept.
@@ -160,6 +163,9 @@ typedef struct {
     double step_size;        // of ula
     size_t steps;            // of hmc
     const char *metric;      // "unit", "diag", "dense" or "lowrank"
+    size_t particles;        // of importance, smc and pmmh: the method's own choice
+    double bound;            // of rejection, on the likelihood times the proposal's weight: one is found
+    const char *family;      // of vi: "fullrank" where affordable, or "meanfield"
     const hunch_data *init;  // starting values for some or all unknowns
     const char *save;        // comma-separated variables to keep: all
     double interval;         // the probability between a summary's `lower` and `upper`: 0.9
@@ -222,8 +228,15 @@ typedef struct {
     double mean, sd, mcse, q5, q50, q95, lower, upper, ess_bulk, ess_tail, rhat;
 } hunch_summary;
 
+// A number that only some methods give, such as "pareto_k" or "elbo".
+typedef struct {
+    const char *name;
+    double value;
+} hunch_figure;
+
 HUNCH_API const hunch_fit_info *hunch_fit_about(const hunch_fit *fit);
-// Both give NULL past the last. The warnings begin with the model's own.
+// These give NULL past the last. The warnings begin with the model's own.
+HUNCH_API const hunch_figure *hunch_fit_figure(const hunch_fit *fit, size_t index);
 HUNCH_API const hunch_variable *hunch_fit_variable(const hunch_fit *fit, size_t index);
 HUNCH_API const char *hunch_fit_warning(const hunch_fit *fit, size_t index);
 // NULL for a column that is no variable's, or a fit with no summary.

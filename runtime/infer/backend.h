@@ -63,12 +63,13 @@ struct Run {
 
 // The options that a method reads. A run refuses the others.
 enum { TAKES_TARGET_ACCEPT = 1, TAKES_METRIC = 2, TAKES_STEPS = 4, TAKES_STEP_SIZE = 8 };
+enum { TAKES_PARTICLES = 16, TAKES_PROPOSAL = 32, TAKES_BOUND = 64, TAKES_FAMILY = 128 };
 
 struct Backend {
     MethodInfo info;
     unsigned takes;
 
-    // A method without chains does everything here, sink and report included, and needs nothing below.
+    // A method without chains does everything here, with infer/chainless.h, and needs nothing below.
     void (*run)(Run *run);
 
     size_t most_thin;  // how far a run that chooses its own length may thin; 0 for not at all

@@ -52,11 +52,18 @@ static bool check_options(const RunOptions *options, const Backend *backend, hun
     } optional[] = {{TAKES_TARGET_ACCEPT, options->target_accept != 0, "a target acceptance"},
                     {TAKES_METRIC, options->metric != NULL, "a metric"},
                     {TAKES_STEPS, options->steps != 0, "a number of steps"},
-                    {TAKES_STEP_SIZE, options->step_size != 0, "a step size"}};
+                    {TAKES_STEP_SIZE, options->step_size != 0, "a step size"},
+                    {TAKES_PARTICLES, options->particles != 0, "a number of particles"},
+                    {TAKES_PROPOSAL, options->has_proposal, "a proposal"},
+                    {TAKES_BOUND, options->bound != 0, "a bound"},
+                    {TAKES_FAMILY, options->family != NULL, "a family"}};
     for (size_t i = 0; i < HN_COUNT(optional); i++)
         if (optional[i].is_given && !(backend->takes & optional[i].flag))
             return hn_error(error, HUNCH_BAD_OPTION, "method %s has no use for %s", backend->info.name,
                             optional[i].name);
+    if (backend->info.is_chainless && (options->chains > 1 || options->warmup > 0))
+        return hn_error(error, HUNCH_BAD_OPTION, "method %s has no chains and no warm-up",
+                        backend->info.name);
     if (!(options->target_accept >= 0 && options->target_accept < 1))
         return hn_error(error, HUNCH_BAD_OPTION, "the target acceptance is %g, and must lie between 0 and 1",
                         options->target_accept);
@@ -90,7 +97,7 @@ bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, R
                .backend = backend,
                .sink = sink,
                .report = report};
-    if (!options->chains) run.options.chains = DEFAULT_CHAINS;
+    if (!options->chains) run.options.chains = backend->info.is_chainless ? 1 : DEFAULT_CHAINS;
     if (!options->threads) run.options.threads = 1;
     if (!backend->run && run.options.threads > run.options.chains) run.options.threads = run.options.chains;
     run.crew = hn_crew_start(run.options.threads);

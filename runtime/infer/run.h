@@ -8,6 +8,7 @@ typedef struct Backend Backend;
 
 // A run that chooses its own length starts with the first number of draws a chain, and stops at the second.
 enum { DEFAULT_CHAINS = 4, DEFAULT_DRAWS = 1000, MOST_DEFAULT_DRAWS = 10000, MOST_CHAINS = 4096 };
+enum { DEFAULT_CHAINLESS_DRAWS = DEFAULT_CHAINS * DEFAULT_DRAWS };
 
 // Zero asks for the method's default, except where noted.
 typedef struct {
@@ -17,9 +18,13 @@ typedef struct {
     int64_t warmup;  // -1 for the default
     size_t draws;    // for each chain; 0 takes 1,000 and goes on while the sink asks for more
     double target_accept;
-    double step_size;        // ula
-    size_t steps;            // hmc
-    const char *metric;      // "unit", "diag", "dense" or "lowrank"
+    double step_size;    // ula
+    size_t steps;        // hmc
+    const char *metric;  // "unit", "diag", "dense" or "lowrank"
+    size_t particles;
+    double bound;            // rejection
+    const char *family;      // vi
+    bool has_proposal;       // the target's model has one
     const hunch_data *init;  // or NULL
     const Backend *backend;  // a host's own, used in place of `method`; or NULL
     // What Sink.checkpoint was given by a run with the same target and options (`threads` apart), or NULL.
@@ -40,9 +45,25 @@ typedef struct {
     const char *name;
     const char *const *stat_names;  // "lp__" first; NUTS has Stan's seven
     size_t stat_count;
-    size_t max_depth;  // 0 unless it builds trees
-    const char *bias;  // a warning that every run must carry, or NULL
+    size_t max_depth;   // 0 unless it builds trees
+    const char *bias;   // a warning that every run must carry, or NULL
+    bool is_chainless;  // `draws` counts all of them, and they go to the sink as one chain
 } MethodInfo;
+
+// A method's own figures for one column, from all of its weighted draws.
+typedef struct {
+    double mean, sd, mcse, ess;
+} ColumnEstimate;
+
+// What a method knows beyond its draws. The pointers last for the call.
+typedef struct {
+    double log_evidence, log_evidence_se;  // NaN if there is none
+    const ColumnEstimate *estimates;       // for each of the target's columns; NULL to trust the draws
+    const hunch_figure *figures;
+    const char *const *warnings;
+    size_t figure_count, warning_count;
+    const char *problem;  // "Why not to trust it.\nTry this.", or NULL
+} Findings;
 
 // Calls that take a chain come from that chain's thread. Returning false stops the run with `error`.
 typedef struct {
@@ -61,6 +82,8 @@ typedef struct {
     // Now and then in a long run, and on interruption, with all chains paused at `draws`. Store those
     // draws, and then `blob` in place of the last one. May be NULL.
     bool (*checkpoint)(void *user, size_t draws, const void *blob, size_t size, hunch_error *error);
+    // After the last draw, from a method that has findings. May be NULL.
+    bool (*conclude)(void *user, const Findings *findings, hunch_error *error);
 } Sink;
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/model.h"
+#include "model/proposal.h"
 
 typedef struct {
     Job *job;
@@ -25,6 +25,9 @@ static void elaborate(Job *job, void *unused) {
     (void)unused;
     job->e = hn_elaborator(&job->b, job->model->module, &job->model->inputs);
     job->graph = hn_elaborate_model(job->e);
+    if (!job->model->proposal) return;
+    job->proposal = hn_elaborate_proposal(job->e, job->model->proposal);
+    hn_check_proposal(job);
 }
 
 Job *hn_job_new(const hunch_model *model, hunch_error *error) {

@@ -13,15 +13,14 @@ typedef struct {
     size_t saved_count;
 } Recipe;
 
-static const Module *parse(Context *c, const Recipe *r) {
-    const Module *library = hn_parse_library(c);
-    if (!r->saved)
-        return hn_parse_model(c, library, r->name, r->text, r->length, r->model->options.allow_imports);
+static const Module *parse(Context *c, const Recipe *r, const Module *library, const char *name,
+                           const char *text, size_t length) {
+    if (!r->saved) return hn_parse_model(c, library, name, text, length, r->model->options.allow_imports);
     Source *imports = NEW_ARRAY(c, Source, r->saved_count);
     for (size_t i = 1; i < r->saved_count; i++)
         imports[i - 1] =
             (Source){.name = r->saved[i].name, .text = r->saved[i].text, .length = strlen(r->saved[i].text)};
-    return hn_parse_saved_model(c, library, r->name, r->text, r->length, imports, r->saved_count - 1);
+    return hn_parse_saved_model(c, library, name, text, length, imports, r->saved_count - 1);
 }
 
 static void warn_if_unobserved(Context *c, const hunch_model *model, const Graph *graph) {
@@ -36,23 +35,40 @@ static void warn_if_unobserved(Context *c, const hunch_model *model, const Graph
     }
 }
 
+static void list_imports(Context *c, hunch_model *model, const Module *module) {
+    for (size_t i = 0; i < module->imports.count; i++)
+        PUSH(c, model->files, (ModelFile){module->imports.items[i]->name, module->imports.items[i]->text});
+}
+
+static void parse_proposal(Context *c, const Recipe *r) {
+    hunch_model *model = r->model;
+    hunch_model_options *options = &model->options;
+    model->proposal =
+        parse(c, r, model->module->library, options->proposal_name ? options->proposal_name : "proposal",
+              options->proposal, strlen(options->proposal));
+    options->proposal = hn_format(c, "%s", options->proposal),
+    options->proposal_name = model->proposal->source->name;
+    list_imports(c, model, model->proposal);
+}
+
 static void compile(Context *c, void *argument) {
     const Recipe *r = argument;
     hunch_model *model = r->model;
     if (model->options.disabled_passes)
         model->options.disabled_passes = hn_format(c, "%s", model->options.disabled_passes);
-    const Module *module = model->module = parse(c, r);
+    const Module *module = model->module = parse(c, r, hn_parse_library(c), r->name, r->text, r->length);
     if (module->body.count == 0) hn_fail(c, NOWHERE, "%s has no statements", r->name);
     PUSH(c, model->files, (ModelFile){module->source->name, module->source->text});
-    for (size_t i = 0; i < module->imports.count; i++)
-        PUSH(c, model->files, (ModelFile){module->imports.items[i]->name, module->imports.items[i]->text});
-    model->inputs = hn_read_model_inputs(c, module, r->data, r->saved != NULL);
+    list_imports(c, model, module);
+    if (model->options.proposal) parse_proposal(c, r);
+    model->inputs = hn_read_model_inputs(c, module, model->proposal, r->data, r->saved != NULL,
+                                         model->options.draws_observations);
 
     model->shared = NEW(c, struct Shared);
     pthread_mutex_init(&model->shared->lock, NULL);
     const Job *job = model->shared->job = hn_job_new(model, c->error);
     if (!job) hn_escape(c);
-    warn_if_unobserved(c, model, job->graph);
+    if (!model->inputs.redraws) warn_if_unobserved(c, model, job->graph);
     for (size_t i = 0; i < c->warnings.count; i++) PUSH(c, model->warnings, c->warnings.items[i]);
     for (size_t i = 0; i < job->c.warnings.count; i++) PUSH(c, model->warnings, job->c.warnings.items[i]);
 }

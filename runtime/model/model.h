@@ -15,12 +15,13 @@ typedef struct {
     const hunch_model *model;
     Elaborator *e;
     Graph *graph;
+    const Proposal *proposal;  // or NULL
     LIST(const char *) notes;  // what was rewritten, for `explain`
 } Job;
 
 struct hunch_model {
     Arena arena;
-    const Module *module;
+    const Module *module, *proposal;  // the second may be NULL
     Inputs inputs;
     hunch_model_options options;
     LIST(ModelFile) files;

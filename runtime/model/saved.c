@@ -28,7 +28,7 @@ static void add_variable(Job *job, Saved *saved, const Variable *variable, const
     Tensor value = variable->value;
     Shape shape = saved_shape(job, value);
     SavedVariable entry = {variable->name,      is_angle(value.node) ? SAVED_ANGLE : kind_of(value),
-                           variable->is_output, elements != NULL,
+                           variable->is_output, elements && !variable->is_redrawn,
                            shape.rank,          .first_column = saved->column_count};
     for (size_t axis = 0; axis < shape.rank; axis++) {
         entry.shape[axis] = shape.sizes[axis];

@@ -157,6 +157,35 @@ static bool checkpoint(void *user, size_t draws, const void *state, size_t size,
     return hn_record_checkpoint(collector->recorder, (Checkpoint){draws, state, size}, error);
 }
 
+typedef struct {
+    const Collector *collector;
+    const Findings *findings;
+} Conclusion;
+
+static void keep_findings(Context *c, void *argument) {
+    const Collector *collector = ((Conclusion *)argument)->collector;
+    const Findings *findings = ((Conclusion *)argument)->findings;
+    hunch_fit *fit = collector->fit;
+    fit->info.log_evidence = findings->log_evidence, fit->info.log_evidence_se = findings->log_evidence_se;
+    if (findings->problem) fit->objection = hn_format(c, "%s", findings->problem);
+    for (size_t i = 0; i < findings->warning_count; i++)
+        PUSH(c, c->warnings, hn_format(c, "%s", findings->warnings[i]));
+    for (const hunch_figure *f = findings->figures; f < findings->figures + findings->figure_count; f++)
+        PUSH(c, fit->figures, (hunch_figure){hn_format(c, "%s", f->name), f->value});
+    if (!findings->estimates) return;
+    fit->estimates = NEW_ARRAY(c, ColumnEstimate, fit->info.draw_stride);
+    for (size_t i = 0; i < collector->stretches.count; i++) {
+        const Stretch *stretch = &collector->stretches.items[i];
+        memcpy(fit->estimates + stretch->to, findings->estimates + stretch->from,
+               stretch->count * sizeof *fit->estimates);
+    }
+}
+
+static bool conclude(void *user, const Findings *findings, hunch_error *error) {
+    const Collector *collector = user;
+    return hn_fit_protect(collector->fit, keep_findings, &(Conclusion){collector, findings}, error);
+}
+
 Sink hn_collector_sink(Collector *collector) {
     return (Sink){.user = collector,
                   .begin = begin,
@@ -164,5 +193,6 @@ Sink hn_collector_sink(Collector *collector) {
                   .precision = precision,
                   .reserve = reserve,
                   .progress = progress,
+                  .conclude = conclude,
                   .checkpoint = collector->recorder ? checkpoint : NULL};
 }

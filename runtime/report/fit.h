@@ -1,12 +1,13 @@
 // What a fit holds, and the calls that build, judge and print one.
 //
 // A method fills a fit in this order: hn_fit_new, hn_fit_add_variable for each, hn_fit_reserve, the rows,
-// hn_fit_summarise. One without chains makes each independent replicate a chain of resampled draws. It may
-// then put its own estimates in `columns` and its own verdict in `objection`, and call hn_judge again.
+// hn_fit_summarise. One without chains gives one chain of resampled draws, with its own `estimates` and
+// perhaps an `objection`.
 #ifndef HN_REPORT_FIT_H
 #define HN_REPORT_FIT_H
 
 #include "base/text.h"
+#include "infer/run.h"
 #include "report/column.h"
 
 // The precision at which a run may stop.
@@ -20,7 +21,10 @@ struct hunch_fit {
     const char *model_name;
     hunch_sample_options settings;  // only those that decide the draws
     size_t max_depth;               // 0 unless the method builds trees
-    struct Tuning *tunings;         // for each chain, or NULL
+    bool is_chainless;
+    LIST(hunch_figure) figures;
+    ColumnEstimate *estimates;  // for each of a row's values, in place of what the draws say; or NULL
+    struct Tuning *tunings;     // for each chain, or NULL
 
     // Variables that `save` left out may follow the saved ones, for the diagnostics alone.
     LIST(hunch_variable) variables;

@@ -24,25 +24,20 @@ typedef struct {
 #define COMPILER(name, type) FIELD(hunch_model_options, name, type)
 
 static const Field settings[] = {
-    SETTING(method, FIELD_TEXT),
-    SETTING(seed, FIELD_SEED),
-    SETTING(chains, FIELD_SIZE),
-    SETTING(draws, FIELD_SIZE),
-    SETTING(warmup, FIELD_SIGNED),
-    SETTING(target_accept, FIELD_REAL),
-    SETTING(step_size, FIELD_REAL),
-    SETTING(steps, FIELD_SIZE),
-    SETTING(metric, FIELD_TEXT),
-    SETTING(save, FIELD_TEXT),
-    {0},
+    SETTING(method, FIELD_TEXT),    SETTING(seed, FIELD_SEED),
+    SETTING(chains, FIELD_SIZE),    SETTING(draws, FIELD_SIZE),
+    SETTING(warmup, FIELD_SIGNED),  SETTING(target_accept, FIELD_REAL),
+    SETTING(step_size, FIELD_REAL), SETTING(steps, FIELD_SIZE),
+    SETTING(metric, FIELD_TEXT),    SETTING(particles, FIELD_SIZE),
+    SETTING(bound, FIELD_REAL),     SETTING(family, FIELD_TEXT),
+    SETTING(save, FIELD_TEXT),      {0},
 };
 
 static const Field compiler[] = {
-    COMPILER(instruction_set, FIELD_TEXT),
-    COMPILER(disabled_passes, FIELD_TEXT),
-    COMPILER(forward_mode, FIELD_BOOL),
-    COMPILER(prior_only, FIELD_BOOL),
-    {0},
+    COMPILER(instruction_set, FIELD_TEXT),    COMPILER(disabled_passes, FIELD_TEXT),
+    COMPILER(forward_mode, FIELD_BOOL),       COMPILER(prior_only, FIELD_BOOL),
+    COMPILER(draws_observations, FIELD_BOOL), COMPILER(proposal, FIELD_TEXT),
+    COMPILER(proposal_name, FIELD_TEXT),      {0},
 };
 
 static void add_field(Text *text, FieldType type, const void *value) {
@@ -186,6 +181,7 @@ static void add_manifest(Text *text, const hunch_fit *fit, const Recipe *recipe)
     hn_text_put(text, ", \"method\": ");
     hn_text_quoted(text, fit->info.method);
     hn_text_add(text, ", \"max_depth\": %zu, \"imputed\": %zu", fit->max_depth, fit->imputed);
+    hn_text_add(text, ", \"chainless\": %s", fit->is_chainless ? "true" : "false");
     add_fields(text, "settings", settings, &fit->settings);
     add_fields(text, "compiler", compiler, &recipe->options);
     hn_text_put(text, ",\n \"sources\": [");
@@ -223,6 +219,32 @@ bool hn_write_manifest(const Folder *folder, const hunch_fit *fit, const Recipe 
     return done;
 }
 
+// Four numbers for each saved column, or none at all.
+static void add_estimates(Text *text, const hunch_fit *fit) {
+    hn_text_put(text, ",\n \"estimates\": [");
+    for (size_t i = fit->info.stat_count; fit->estimates && i < fit->info.columns; i++) {
+        const ColumnEstimate *own = &fit->estimates[i];
+        const double numbers[] = {own->mean, own->sd, own->mcse, own->ess};
+        for (size_t k = 0; k < HN_COUNT(numbers); k++) {
+            if (k || i > fit->info.stat_count) hn_text_put(text, k ? ", " : ",\n  ");
+            hn_text_number(text, numbers[k], true);
+        }
+    }
+    hn_text_put(text, "]");
+}
+
+static void read_estimates(Context *c, const Json *list, hunch_fit *fit) {
+    if (!hn_json_list(c, list)->count) return;
+    if (list->count != 4 * (fit->info.columns - fit->info.stat_count)) hn_json_reject(c, list);
+    fit->estimates = NEW_ARRAY(c, ColumnEstimate, fit->info.columns);
+    const Json *item = list->first;
+    for (size_t i = fit->info.stat_count; i < fit->info.columns; i++) {
+        double numbers[4];
+        for (size_t k = 0; k < HN_COUNT(numbers); k++, item = item->next) numbers[k] = hn_json_real(c, item);
+        fit->estimates[i] = (ColumnEstimate){numbers[0], numbers[1], numbers[2], numbers[3]};
+    }
+}
+
 bool hn_write_outcome(const Folder *folder, const hunch_fit *fit, hunch_error *error) {
     Text text = {0};
     if (fit->columns) {
@@ -231,6 +253,9 @@ bool hn_write_outcome(const Folder *folder, const hunch_fit *fit, hunch_error *e
     }
     hn_text_add(&text, "{\"draws\": %zu, ", fit->info.draws);
     hn_text_outcome_json(&text, fit);
+    add_estimates(&text, fit);
+    hn_text_put(&text, ",\n \"warnings\": ");
+    add_strings(&text, fit->context.warnings.items, fit->context.warnings.count);
     hn_text_put(&text, "}\n");
     return hn_folder_write_text(folder, OUTCOME_FILE, &text, error);
 }
@@ -240,6 +265,7 @@ static void declare_fit(Context *c, const Json *json, const Manifest *manifest, 
     fit->info.method = hn_json_string(c, hn_json_member(c, json, "method"));
     fit->max_depth = hn_json_natural(c, hn_json_member(c, json, "max_depth"));
     fit->imputed = hn_json_natural(c, hn_json_member(c, json, "imputed"));
+    fit->is_chainless = hn_json_bool(c, hn_json_member(c, json, "chainless"));
     fit->settings = manifest->settings;
     fit->info.seed = fit->settings.seed;
     for (const Json *item = hn_json_list(c, hn_json_member(c, json, "warnings"))->first; item;
@@ -311,6 +337,13 @@ bool hn_read_outcome(const Folder *folder, hunch_fit *fit) {
     info->log_evidence_se = hn_json_real(c, hn_json_member(c, json, "log_evidence_se"));
     info->interrupted = hn_json_bool(c, hn_json_member(c, json, "interrupted"));
     fit->objection = hn_json_string_or_null(c, hn_json_member(c, json, "problem"));
+    for (const Json *item = hn_json_member(c, json, "figures")->first; item; item = item->next)
+        PUSH(c, fit->figures, (hunch_figure){item->key, hn_json_real(c, item)});
+    read_estimates(c, hn_json_member(c, json, "estimates"), fit);
+    c->warnings.count = 0;  // the run may have added to those in the manifest
+    for (const Json *item = hn_json_list(c, hn_json_member(c, json, "warnings"))->first; item;
+         item = item->next)
+        PUSH(c, c->warnings, hn_json_string(c, item));
     return true;
 }
 

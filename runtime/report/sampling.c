@@ -90,12 +90,13 @@ static void settle_options(Context *c, void *argument) {
     hunch_sample_options *options = &s->options;
     hn_require(c, hn_settle_interval(&options->interval, c->error));
     options->no_summary |= options->discard_draws;
-    if (options->resume)
-        adopt_saved_run(c, s);
-    else if (options->no_summary && !options->draws)
-        options->draws = DEFAULT_DRAWS;
+    if (options->resume) adopt_saved_run(c, s);
     if (!options->method) options->method = "auto";
-    if (!options->chains) options->chains = DEFAULT_CHAINS;
+    const MethodInfo *method = hn_method_info(options->method, c->error);
+    hn_require(c, method);
+    if (!options->resume && !options->draws && (options->no_summary || method->is_chainless))
+        options->draws = method->is_chainless ? DEFAULT_CHAINLESS_DRAWS : DEFAULT_DRAWS;
+    if (!options->chains) options->chains = method->is_chainless ? 1 : DEFAULT_CHAINS;
     if (options->chains > MOST_CHAINS)
         hn_require(c, hn_error(c->error, HUNCH_BAD_OPTION, "%zu chains are more than the limit of %d",
                                options->chains, MOST_CHAINS));
@@ -121,6 +122,7 @@ static void declare_fit(Context *c, void *argument) {
         PUSH(c, c->warnings, hn_format(c, "%s", subject->warning(subject->model, i)));
     fit->model_name = name_model(c, &subject->recipe);
     fit->max_depth = method->max_depth;
+    fit->is_chainless = method->is_chainless;
     fit->info.method = hn_format(c, "%s", method->name);
     fit->info.seed = s->options.seed;
     fit->info.chains = s->options.chains;
@@ -171,6 +173,10 @@ static bool run(Sampling *s, hunch_error *error) {
                           .step_size = o->step_size,
                           .steps = o->steps,
                           .metric = o->metric,
+                          .particles = o->particles,
+                          .bound = o->bound,
+                          .family = o->family,
+                          .has_proposal = s->subject->recipe.options.proposal,
                           .init = o->init,
                           .checkpoint = s->checkpoint.state,
                           .checkpoint_size = s->checkpoint.size};

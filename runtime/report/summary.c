@@ -85,6 +85,17 @@ bool hn_settle_interval(double *interval, hunch_error *error) {
            hn_error(error, HUNCH_BAD_OPTION, "the interval is %g, and must lie between 0 and 1", *interval);
 }
 
+// Resampled draws look independent, but hold no more than the weighted ones that they came from.
+static void adopt_estimates(hunch_fit *fit) {
+    for (size_t i = fit->info.stat_count; fit->estimates && i < fit->info.draw_stride; i++) {
+        const ColumnEstimate *own = &fit->estimates[i];
+        hunch_summary *summary = &fit->columns[i].summary;
+        summary->mean = own->mean, summary->sd = own->sd, summary->mcse = own->mcse;
+        summary->ess_bulk = own->ess, summary->ess_tail = fmin(summary->ess_tail, own->ess);
+        fit->columns[i].constant &= own->sd == 0;
+    }
+}
+
 bool hn_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_error *error) {
     const hunch_fit_info *info = &fit->info;
     if (fit->columns && fit->summarised == info->draws && fit->interval == interval) return true;
@@ -101,7 +112,7 @@ bool hn_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_err
     bool done = divergent && scores && fit->columns && summarise_columns(fit, plan, threads);
     free(scores);
     free(divergent);
-    if (done) return true;
+    if (done) return adopt_estimates(fit), true;
     free(fit->columns);
     fit->columns = NULL;
     return hn_no_memory(error);

@@ -29,7 +29,14 @@ void hn_text_outcome_json(Text *text, const hunch_fit *fit) {
                 info->gradients, info->divergences, info->at_max_depth);
     add_number_or_null(text, "log_evidence", info->log_evidence);
     add_number_or_null(text, "log_evidence_se", info->log_evidence_se);
-    hn_text_add(text, ", \"interrupted\": %s, \"problem\": ", info->interrupted ? "true" : "false");
+    hn_text_put(text, ", \"figures\": {");
+    for (size_t i = 0; i < fit->figures.count; i++) {
+        if (i) hn_text_put(text, ", ");
+        hn_text_quoted(text, fit->figures.items[i].name);
+        hn_text_put(text, ": ");
+        hn_text_number(text, fit->figures.items[i].value, true);
+    }
+    hn_text_add(text, "}, \"interrupted\": %s, \"problem\": ", info->interrupted ? "true" : "false");
     hn_text_quoted(text, info->problem);
 }
 

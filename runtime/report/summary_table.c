@@ -171,8 +171,9 @@ static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
 static void add_header(Text *text, const hunch_fit *fit) {
     const hunch_fit_info *info = &fit->info;
-    hn_text_add(text, "%s: %zu chain%s of %zu draw%s, seed %" PRIu64, info->method, info->chains,
-                plural(info->chains), info->draws, plural(info->draws), info->seed);
+    hn_text_add(text, "%s: ", info->method);
+    if (!fit->is_chainless) hn_text_add(text, "%zu chain%s of ", info->chains, plural(info->chains));
+    hn_text_add(text, "%zu draw%s, seed %" PRIu64, info->draws, plural(info->draws), info->seed);
     if (info->gradients) hn_text_add(text, ", %" PRIu64 " gradients", info->gradients);
     if (info->divergences)
         hn_text_add(text, ", %zu divergence%s", info->divergences, plural(info->divergences));
@@ -181,6 +182,9 @@ static void add_header(Text *text, const hunch_fit *fit) {
     if (!isnan(info->log_evidence))
         hn_text_add(text, "log evidence %.3f, standard error %.2g\n", info->log_evidence,
                     info->log_evidence_se);
+    for (size_t i = 0; i < fit->figures.count; i++)
+        hn_text_add(text, "%s %.6g%s", fit->figures.items[i].name, fit->figures.items[i].value,
+                    i + 1 < fit->figures.count ? ", " : "\n");
 }
 
 static void add_footer(Text *text, const Sheet *table) {

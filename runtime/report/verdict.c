@@ -117,7 +117,7 @@ static bool never_moves(const hunch_fit *fit, size_t chain, size_t first, size_t
 
 // R-hat misses chains that all stay at one start.
 static const char *check_stuck(hunch_fit *fit) {
-    for (size_t chain = 0; chain < fit->info.chains; chain++) {
+    for (size_t chain = 0; !fit->is_chainless && chain < fit->info.chains; chain++) {
         if (!never_moves(fit, chain, 0, 1)) continue;  // lp__
         Culprits culprits = {0};
         for (size_t v = 0; v < fit->variables.count; v++) {
@@ -227,7 +227,7 @@ static void judge(Context *c, void *argument) {
     hunch_fit *fit = argument;
     (void)c;
     fit->cautions.count = 0;
-    fit->info.problem = NULL;
+    fit->info.problem = fit->is_chainless ? fit->objection : NULL;
     for (size_t i = 0; (fit->columns || !fit->info.draws) && !fit->info.problem && i < HN_COUNT(checks); i++)
         fit->info.problem = checks[i](fit);
     if (!fit->info.problem) fit->info.problem = fit->objection;
