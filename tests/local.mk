@@ -23,6 +23,7 @@ include %D%/stdlib/local.mk
 include %D%/data/local.mk
 include %D%/core/local.mk
 include %D%/discrete/local.mk
+include %D%/gibbs/local.mk
 include %D%/infer/local.mk
 include %D%/filter/local.mk
 include %D%/report/local.mk

@@ -33,8 +33,10 @@ static void write_account(Job *job, void *argument) {
     Account *account = argument;
     const Posterior *p = account->compiled->posterior;
     Text *text = &account->text;
-    list_factors(job, "Observed", &p->kept, FACTOR_OBSERVED, text);
-    list_factors(job, "Added to the target", &p->kept, FACTOR_TARGET, text);
+    if (!job->model->options.prior_only) {
+        list_factors(job, "Observed", &job->graph->factors, FACTOR_OBSERVED, text);
+        list_factors(job, "Added to the target", &job->graph->factors, FACTOR_TARGET, text);
+    }
     list_factors(job, "Sampled", &p->kept, FACTOR_UNKNOWN, text);
     list_factors(job, "Drawn forward, once for each saved draw", &p->forward, FACTOR_UNKNOWN, text);
     for (size_t i = 0; i < job->notes.count; i++)

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "gibbs/collapse.h"
+
 bool *hn_root_factors(Job *job) {
     const Factors *factors = &job->graph->factors;
     bool *roots = NEW_ARRAY(&job->c, bool, factors->count);
@@ -40,6 +42,18 @@ bool *hn_needed_factors(Job *job, const bool *roots) {
     for (size_t i = 0; i < order.count; i++)
         if (order.nodes[i]->op == OP_LEAF) needed[order.nodes[i]->index] = true;
     return needed;
+}
+
+Factors *hn_find_children(Job *job, const Factors *factors) {
+    Factors *children = NEW_ARRAY(&job->c, Factors, job->graph->factors.count);
+    for (size_t k = 0; k < factors->count; k++) {
+        Factor *factor = factors->items[k];
+        Order order = hn_order(&job->b, (Node *[]){reach_of(job, factor)}, 1, NULL);
+        for (size_t i = 0; i < order.count; i++)
+            if (order.nodes[i]->op == OP_LEAF && order.nodes[i] != factor->value.node)
+                PUSH(&job->c, children[order.nodes[i]->index], factor);
+    }
+    return children;
 }
 
 static bool needs_an_unknown(const Factors *factors, const bool *needed) {
@@ -85,6 +99,7 @@ Posterior *hn_plan_posterior(Job *job, const char *method) {
         else if (is_unknown)
             PUSH(&job->c, p->forward, factor);
     }
+    if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, "collapse")) hn_collapse(p);
     lay_out(p);
     return p;
 }

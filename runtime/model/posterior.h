@@ -10,10 +10,17 @@ typedef struct {
     size_t offset, length;
 } Coordinates;
 
+// An unknown that was integrated out.
+typedef struct {
+    const Factor *unknown;
+    Node *draw;  // from its conditional, over the other unknowns' leaves
+} Collapsed;
+
 typedef struct {
     Job *job;
     Factors kept;     // whose densities count
     Factors forward;  // unknowns that nothing kept depends on, drawn once for each saved draw
+    LIST(Collapsed) collapsed;
     LIST(Coordinates) sampled;
     size_t dimension;
     Node *position;
@@ -25,6 +32,9 @@ typedef struct {
 bool *hn_needed_factors(Job *job, const bool *roots);
 // The observations and targets, unless the model drops them, and the unknowns that cannot be drawn.
 bool *hn_root_factors(Job *job);
+
+// By the `index` of an unknown's leaf: the other factors among these whose density or bounds read it.
+Factors *hn_find_children(Job *job, const Factors *factors);
 
 // A named method gets every unknown, if it would otherwise have none.
 Posterior *hn_plan_posterior(Job *job, const char *method);

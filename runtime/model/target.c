@@ -88,6 +88,9 @@ static void write_draw(void *workspace, const double *position, Rng *rng, double
 
 static const Program *compile_draw(Posterior *p, Saved *saved) {
     Job *job = p->job;
+    for (size_t i = 0; i < p->collapsed.count; i++)
+        hn_map_node(&job->b, &p->values, p->collapsed.items[i].unknown->value.node,
+                    p->collapsed.items[i].draw);
     for (size_t i = 0; i < p->forward.count; i++)
         hn_map_node(&job->b, &p->values, p->forward.items[i]->value.node,
                     hn_draw_factor(job->e, p->forward.items[i]));

@@ -1,0 +1,1 @@
+PYTHON_TESTS += %D%/collapse_test.py
