@@ -5,3 +5,4 @@ libcore_la_SOURCES += %D%/linalg.c %D%/linalg.h
 libcore_la_SOURCES += %D%/special.c %D%/special.h %D%/special_parts.h %D%/dual.h %D%/special_gamma.c \
     %D%/special_normal.c %D%/special_beta.c %D%/special_bessel.c %D%/special_sphere.c %D%/special_solve.c \
     %D%/special_quantiles.c
+libcore_la_SOURCES += %D%/resample.c %D%/resample.h

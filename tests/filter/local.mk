@@ -1,1 +1,1 @@
-check_PROGRAMS += %D%/batch_test
+check_PROGRAMS += %D%/batch_test %D%/resample_test
