@@ -4,7 +4,7 @@
 // the mass around it grows, and not to the top: the top of a funnel is the end of its neck.
 #include "infer/climb.h"
 
-enum { MEMORY = 6, MOST_CLIMBS = 100, MOST_BACKTRACKS = 30, CLIMBS_BETWEEN_PROBES = 4 };
+enum { MEMORY = 6, BASE_CLIMBS = 48, MOST_CLIMBS = 400, MOST_BACKTRACKS = 30, CLIMBS_BETWEEN_PROBES = 4 };
 _Static_assert(MEMORY + 4 <= NUTS_POINTS, "the walker's points are the only scratch");
 // A draw is itself about half a unit below the mode for each dimension.
 static const double least_gain = 0.1;
@@ -15,6 +15,7 @@ typedef struct {
     Point *here, *next, *probe;
     Point *changes;        // a ring of changes in position, and in the gradient of the negative log density
     const double *nudges;  // the same at every probe, so that their noise cancels
+    double *variances;     // the diagonal of the inverse Hessian, roughly
     double best_mass, best_density;
 } Climb;
 
@@ -33,10 +34,8 @@ static void choose_direction(const Climb *climb, double *direction) {
         amounts[age] = hn_dot(padded, change->position, direction) / curvatures[age];
         hn_add_multiple(padded, direction, direction, -amounts[age], change->gradient);
     }
-    double scale =
-        count ? curvatures[0] / hn_dot(padded, change_at(climb, 0)->gradient, change_at(climb, 0)->gradient)
-              : 1 / (1 + sqrt(hn_dot(padded, direction, direction)));
-    for (size_t i = 0; i < padded; i++) direction[i] *= scale;
+    double caution = count ? 1 : 1 / (1 + sqrt(hn_dot(padded, direction, direction)));
+    for (size_t i = 0; i < padded; i++) direction[i] *= count ? climb->variances[i] : caution;
     for (size_t age = count; age-- > 0;) {
         const Point *change = change_at(climb, age);
         double excess = hn_dot(padded, change->gradient, direction) / curvatures[age];
@@ -59,11 +58,29 @@ static bool search_line(const Climb *climb, const double *direction) {
     return false;
 }
 
+// The diagonal of the BFGS update, after rescaling: Gilbert and Lemarechal (1989).
+static void update_variances(const Climb *climb, const Point *change, double curvature) {
+    size_t dimension = climb->walker->metric->dimension;
+    const double *s = change->position, *y = change->gradient;
+    double *variances = climb->variances, pull = 0, reach = 0;
+    for (size_t i = 0; i < dimension; i++) {
+        if (!climb->remembered) variances[i] = 1;
+        pull += y[i] * y[i] * variances[i];
+        reach += s[i] * s[i] / variances[i];
+    }
+    for (size_t i = 0; i < dimension; i++) {
+        double kept = fmax(1 - s[i] * s[i] / variances[i] / reach, 1e-6);
+        variances[i] = curvature / (pull * kept / variances[i] + y[i] * y[i]);
+    }
+}
+
 static void advance(Climb *climb) {
     Point *here = climb->here, *next = climb->next, *change = climb->probe;
     hn_add_multiple(climb->padded, change->position, next->position, -1, here->position);
     hn_add_multiple(climb->padded, change->gradient, here->gradient, -1, next->gradient);
-    if (hn_dot(climb->padded, change->position, change->gradient) > 0) {
+    double curvature = hn_dot(climb->padded, change->position, change->gradient);
+    if (curvature > 0) {
+        update_variances(climb, change, curvature);
         Point *slot = &climb->changes[climb->remembered++ % MEMORY], forgotten = *slot;
         *slot = *change;
         *change = forgotten;
@@ -112,13 +129,15 @@ void hn_climb(Walker *walker) {
                    .probe = spare + 2,
                    .changes = spare + 3,
                    .nudges = spare->momentum,
+                   .variances = spare[1].momentum,
                    .best_mass = -INFINITY};
     hn_fill_normal(&walker->chain->rng, walker->metric->dimension, spare->momentum);
     memcpy(climb.here->position, walker->current->position, climb.padded * sizeof(double));
     hn_evaluate(walker->chain, walker->metric, climb.here);
     keep_if_better(&climb);
     double *direction = walker->current->momentum, height = climb.here->log_density;
-    for (int i = 1; i <= MOST_CLIMBS && !hn_warmup_is_interrupted(walker->chain); i++) {
+    size_t most = (size_t)fmin(BASE_CLIMBS + (double)walker->metric->dimension / 2, MOST_CLIMBS);
+    for (size_t i = 1; i <= most && !hn_warmup_is_interrupted(walker->chain); i++) {
         choose_direction(&climb, direction);
         if (!search_line(&climb, direction)) {
             keep_if_better(&climb);
