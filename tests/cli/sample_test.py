@@ -63,6 +63,26 @@ class Sample(HunchTest):
         self.assertRegex(done.stderr, "(?s)left.*Try ")
         self.assertIn("left", self.hunch("summary", "fit", status=3).stderr)
 
+    def test_a_folder_is_enough_to_run_again(self):
+        self.write("lib/scale.hunch", "fn twice(x) = 2 * x\n")
+        model = f'import "lib/scale.hunch"\ndata real k = 1\n{GROUPS}s ~ exponential(1)\nw ~ normal(twice(k), s)\n'
+        init = self.write("start.json", {"level": [1, 2]})
+        flags = ("--set", "s=0.5", "--set", "k=3", "--init", init, "--output", "fit")
+        first = self.sample(model, *flags, data=ROWS)
+        self.assert_mean(first, "w", 6)
+        chains = self.chains("fit")
+        for name in [
+            "lib/scale.hunch",
+            "model.hunch",
+            "data.csv",
+            init,
+            "fit/outcome.json",
+            "fit/chain-2.csv",
+        ]:
+            (self.folder / name).unlink()
+        self.assertEqual(json.loads(self.hunch("sample", "--resume", "fit", "--json").stdout), first)
+        self.assertEqual(self.chains("fit"), chains)
+
     def start(self, *flags, **options):
         self.write("long.hunch", LONG)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
