@@ -98,6 +98,7 @@ static bool begin(void *user, size_t chain, const Adaptation *adaptation, hunch_
     Collector *collector = user;
     hunch_fit *fit = collector->fit;
     if (!keep_tuning(&fit->tunings[chain], adaptation, collector->target->dimension, error)) return false;
+    if (chain == 0 && adaptation->thin) fit->thin = adaptation->thin;
     if (adaptation->draws_kept)
         return adaptation->draws_kept == collector->chains[chain].draws ||
                hn_error(error, HUNCH_BAD_INPUT, "the checkpoint does not belong to these draws");

@@ -11,6 +11,7 @@ hunch_fit *hn_fit_new(hunch_error *error) {
         hn_no_memory(error);
         return NULL;
     }
+    fit->thin = 1;
     fit->context.arena = &fit->arena;
     fit->info.log_evidence = fit->info.log_evidence_se = NAN;
     return fit;

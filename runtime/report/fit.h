@@ -21,6 +21,7 @@ struct hunch_fit {
     const char *model_name;
     hunch_sample_options settings;  // only those that decide the draws
     size_t max_depth;               // 0 unless the method builds trees
+    size_t thin;                    // iterations for each draw, over all of which divergences were counted
     bool is_chainless;
     LIST(hunch_figure) figures;
     ColumnEstimate *estimates;  // for each of a row's values, in place of what the draws say; or NULL

@@ -149,6 +149,7 @@ static void load(Context *c, void *argument) {
         hn_warn(c, NOWHERE, "the run did not finish%s",
                 loader->is_hunchs ? "; sample --resume goes on with it" : "");
     if (loader->has_outcome) return;
+    fit->thin = 1;
     fit->info.divergences = count_draws_reaching(fit, "divergent__", 1);
     fit->info.at_max_depth = count_draws_reaching(fit, "treedepth__", (double)fit->max_depth);
 }

@@ -251,7 +251,7 @@ bool hn_write_outcome(const Folder *folder, const hunch_fit *fit, hunch_error *e
         hn_text_summary_json(&text, fit);
         if (!hn_folder_write_text(folder, SUMMARY_FILE, &text, error)) return false;
     }
-    hn_text_add(&text, "{\"draws\": %zu, ", fit->info.draws);
+    hn_text_add(&text, "{\"draws\": %zu, \"thin\": %zu, ", fit->info.draws, fit->thin);
     hn_text_outcome_json(&text, fit);
     add_estimates(&text, fit);
     hn_text_put(&text, ",\n \"warnings\": ");
@@ -330,6 +330,7 @@ bool hn_read_outcome(const Folder *folder, hunch_fit *fit) {
     const Json *json = hn_json_load(c, folder, OUTCOME_FILE);
     hunch_fit_info *info = &fit->info;
     info->draws = hn_json_natural(c, hn_json_member(c, json, "draws"));
+    fit->thin = hn_json_natural(c, hn_json_member(c, json, "thin"));
     info->gradients = hn_json_natural(c, hn_json_member(c, json, "gradients"));
     info->divergences = hn_json_natural(c, hn_json_member(c, json, "divergences"));
     info->at_max_depth = hn_json_natural(c, hn_json_member(c, json, "at_max_depth"));

@@ -56,7 +56,7 @@ static int last_place(double value, int digits) {
 
 static Row format_summary(const hunch_summary *s, bool constant, bool whole) {
     Row row = {0};
-    if (constant) {
+    if (constant && s->sd == 0) {
         hn_snprintf(row.cells[0], CELL_BYTES, "%.10g", s->mean);
         row.cells[1][0] = '0';
         return row;

@@ -136,6 +136,8 @@ static const char *check_stuck(hunch_fit *fit) {
     return NULL;
 }
 
+static size_t iterations(const hunch_fit *fit) { return fit->info.chains * fit->info.draws * fit->thin; }
+
 static const char *describe_divergences(hunch_fit *fit) {
     Context *c = &fit->context;
     Culprits culprits = fit->columns ? find_culprits(fit, attracts_divergences) : (Culprits){0};
@@ -144,13 +146,11 @@ static const char *describe_divergences(hunch_fit *fit) {
         where = hn_format(c, ", mostly at extreme values of %s", list_names(c, &culprits));
     else if (fit->columns && (culprits = find_culprits(fit, is_imprecise)).named)
         where = hn_format(c, ", and mixing is slowest for %s", list_names(c, &culprits));
-    return hn_format(c, "%zu of %zu draws diverged%s", fit->info.divergences,
-                     fit->info.chains * fit->info.draws, where);
+    return hn_format(c, "%zu of %zu iterations diverged%s", fit->info.divergences, iterations(fit), where);
 }
 
 static const char *check_divergences(hunch_fit *fit) {
-    if ((double)fit->info.divergences <= MOST_DIVERGENT_SHARE * (double)(fit->info.chains * fit->info.draws))
-        return NULL;
+    if ((double)fit->info.divergences <= MOST_DIVERGENT_SHARE * (double)iterations(fit)) return NULL;
     return hn_format(&fit->context,
                      "%s: the sampler could not follow the posterior there, so the estimates may be biased.\n"
                      "Try --target-accept 0.99.",
@@ -200,7 +200,7 @@ static void caution_about_steps(hunch_fit *fit) {
     const hunch_fit_info *info = &fit->info;
     if (info->divergences && !info->problem)
         CAUTION(fit, "%s; --target-accept 0.95 may prevent that", describe_divergences(fit));
-    if (info->at_max_depth * 10 > info->chains * info->draws)
+    if (info->at_max_depth * 10 > iterations(fit))
         CAUTION(fit, "%zu trajectories were cut short at depth %zu, which makes sampling slow",
                 info->at_max_depth, fit->max_depth);
 }

@@ -87,7 +87,7 @@ static void lesser_troubles_are_warnings(void **state) {
         Spoil *spoil;
         const char *warning;
     } cases[] = {{crawl, "would sharpen odd[41]"},
-                 {rare_divergence, "of 4000 draws diverged"},
+                 {rare_divergence, "of 4000 iterations diverged"},
                  {bad_output, "gap are not finite"},
                  {heavy_tails, "variance of odd[41];"},
                  {NULL, NULL}};
