@@ -80,6 +80,7 @@ static Node *of_elementwise(Builder *b, Node *node, Node *const *d) {
     case OP_MOD: return minus(b, d[0], scale(b, d[1], hn_unary(b, OP_FLOOR, hn_div(b, x, w))));
     case OP_MIN: return choose(b, less(b, x, w), d[0], d[1]);
     case OP_MAX: return choose(b, less(b, w, x), d[0], d[1]);
+    case OP_STAND_IN: return d[1];
     case OP_SELECT: return choose(b, x, d[1], d[2]);
     case OP_ATAN2:
         return scale(b, minus(b, scale(b, d[0], w), scale(b, d[1], x)),

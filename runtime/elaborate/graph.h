@@ -41,6 +41,8 @@ typedef struct {
 
     const Selection *selection;  // `elements` comes from these two, once the variable's shape is known
     const Map *subset;
+
+    bool is_absorbed;  // it reads a summed-out unknown, so that sum holds its density and `log_density` is 0
 } Factor;
 
 typedef LIST(Factor *) Factors;

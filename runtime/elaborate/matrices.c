@@ -156,21 +156,6 @@ static Node *cumsum_by_columns(Builder *b, Node *x, size_t n) {
     return hn_concat(b, totals, n);
 }
 
-// A scan in which each element adds the total before it, `gap` elements back, if both have one parent.
-static Node *cumsum_by_scan(Builder *b, Node *x, size_t gap, const Map *parents) {
-    int32_t *from = hn_new_table(b, x->length), *to = hn_new_table(b, x->length);
-    size_t count = 0;
-    for (size_t i = gap; i < x->length; i++)
-        if (!parents || hn_map_at(parents, i) == hn_map_at(parents, i - gap))
-            from[count] = (int32_t)(i - gap), to[count++] = (int32_t)i;
-    Node *late = hn_late(b, "cumsum", b->site, x->length);
-    Node *before = hn_gather(b, late, hn_map_from_table(b, from, count, x->length));
-    Node *totals = hn_add(b, x, hn_sum_by(b, before, hn_map_from_table(b, to, count, x->length)));
-    hn_resolve(late, totals);
-    if (hn_is_constant(x)) hn_run_now(b, &totals, 1, NULL);
-    return totals;
-}
-
 Tensor hn_builtin_cumsum(Elaborator *e, Tensor *x, size_t count) {
     enum { FEW_COLUMNS = 16 };
     (void)count;
@@ -180,7 +165,7 @@ Tensor hn_builtin_cumsum(Elaborator *e, Tensor *x, size_t count) {
     if (n && n <= FEW_COLUMNS)
         result.node = cumsum_by_columns(e->b, result.node, n);
     else
-        result.node = cumsum_by_scan(e->b, result.node, n ? result.node->length / n : 1,
-                                     n ? NULL : result.domain->to_parent);
+        result.node = hn_running_total(e->b, result.node, n ? result.node->length / n : 1,
+                                       n ? NULL : result.domain->to_parent);
     return result;
 }

@@ -181,6 +181,7 @@ Node *hn_simplify(Builder *b, Op op, Node *x, Node *y, Node *z) {
         return x == y && is_finite(x) ? hn_number(b, op != OP_LESS)
                                       : simplify_comparison(b, op, x->range, y->range);
     case OP_AND: return simplify_and(b, x, y);
+    case OP_STAND_IN: return hn_is_constant(y) ? x : NULL;
     case OP_SELECT: return simplify_select(x, y, z);
     default: return NULL;
     }

@@ -101,6 +101,25 @@ static Node *batch_block(const Batcher *t, const Node *node) {
     return hn_block(t->b, node->op, x, y, size);
 }
 
+static Node *batch_routine(const Batcher *t, const Node *node) {
+    Builder *b = t->b;
+    Piece *items = NEW_ARRAY(b->c, Piece, t->batch);
+    size_t length = hn_checked_length(b, node->length, t->batch);
+    for (size_t item = 0; item < t->batch; item++) {
+        Node *in[MAX_OPERANDS];
+        for (size_t k = 0; k < node->arity; k++) {
+            Node *copy = copy_of(t, node->in[k]);
+            in[k] = copy ? hn_gather(b, copy,
+                                     hn_map_strided(b, copy->length, (int64_t)item, node->in[k]->length,
+                                                    (int64_t)t->batch, 1, 0))
+                         : node->in[k];
+        }
+        items[item] = (Piece){hn_remake(b, node, in), hn_map_strided(b, length, (int64_t)item, node->length,
+                                                                     (int64_t)t->batch, 1, 0)};
+    }
+    return hn_scatter(b, length, items, t->batch);
+}
+
 static Node *batch_node(const Batcher *t, const Node *node) {
     Builder *b = t->b;
     if (hn_is_elementwise(node->op)) return batch_elementwise(t, node);
@@ -119,6 +138,7 @@ static Node *batch_node(const Batcher *t, const Node *node) {
     case OP_PLACE:
         return hn_place_at(b, hn_checked_length(b, node->length, t->batch), in_batch(t, node->in[0]),
                            batch_index(t, node->in[1]));
+    case OP_ROUTINE: return batch_routine(t, node);
     case OP_MATMUL: return batch_matmul(t, node);
     default: return batch_block(t, node);
     }

@@ -26,6 +26,14 @@ typedef struct {
     uint32_t triangular;
 } Dimensions;
 
+// C code that works on whole arrays, and has no derivative. Its result may end in its own scratch.
+typedef struct Routine Routine;
+struct Routine {
+    const char *name;
+    size_t length, cost;
+    void (*run)(const Routine *routine, const double *const *operands, double *out);
+};
+
 typedef struct Node Node;
 struct Node {
     Op op;
@@ -36,6 +44,7 @@ struct Node {
     const double *values;  // CONSTANT
     const Special *special;
     const Variate *variate;
+    const Routine *routine;
     int index;  // INPUT: its number. SPECIAL: the part, 0 for the value. LEAF: the owner's to use.
     Dimensions size;
     const char *name;  // LEAF and LATE, for messages
@@ -175,6 +184,8 @@ Node *hn_scatter(Builder *b, size_t length, const Piece *pieces, size_t count);
 Node *hn_sum_by(Builder *b, Node *x, const Map *map);
 Node *hn_sum(Builder *b, Node *x);
 Node *hn_concat(Builder *b, Node *const *parts, size_t count);
+// Each element plus the total `gap` elements back, if `parents` is NULL or gives the two one parent.
+Node *hn_running_total(Builder *b, Node *x, size_t gap, const Map *parents);
 // OP_GREATEST or OP_PRODUCT, of the elements that the map sends to each place.
 Node *hn_reduce(Builder *b, Op op, Node *x, const Map *map);
 void hn_reduce_values(Op op, const Map *map, const double *x, double *out);
@@ -188,6 +199,8 @@ typedef struct Owners {
     const int32_t *piece, *element;  // only if disjoint
 } Owners;
 const Owners *hn_owners(Builder *b, Node *scatter);
+
+Node *hn_routine(Builder *b, const Routine *routine, Node *const *operands, size_t count);
 
 // ---- Matrices (matrix.c) ----
 

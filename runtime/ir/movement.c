@@ -219,3 +219,28 @@ Node *hn_place_at(Builder *b, size_t length, Node *x, Node *index) {
     }
     return hn_intern(b, &(Node){.op = OP_PLACE, .length = length, .arity = 2, .in = (Node *[]){x, index}});
 }
+
+Node *hn_routine(Builder *b, const Routine *routine, Node *const *operands, size_t count) {
+    Node wanted = {.op = OP_ROUTINE, .length = routine->length, .arity = count, .in = (Node **)operands};
+    wanted.routine = routine;
+    return hn_intern(b, &wanted);
+}
+
+Node *hn_running_total(Builder *b, Node *x, size_t gap, const Map *parents) {
+    int32_t *from = hn_new_table(b, x->length), *to = hn_new_table(b, x->length);
+    size_t count = 0;
+    for (size_t i = gap; i < x->length; i++)
+        if (!parents || hn_map_at(parents, i) == hn_map_at(parents, i - gap))
+            from[count] = (int32_t)(i - gap), to[count++] = (int32_t)i;
+    if (hn_is_constant(x)) {
+        double *totals = hn_new_values(b, x->length);
+        for (size_t i = 0; i < x->length; i++) totals[i] = hn_constant_at(x, i);
+        for (size_t k = 0; k < count; k++) totals[to[k]] += totals[from[k]];
+        return hn_constant(b, totals, x->length);
+    }
+    Node *late = hn_late(b, "cumsum", b->site, x->length);
+    Node *before = hn_gather(b, late, hn_map_from_table(b, from, count, x->length));
+    Node *totals = hn_add(b, x, hn_sum_by(b, before, hn_map_from_table(b, to, count, x->length)));
+    hn_resolve(late, totals);
+    return totals;
+}

@@ -16,6 +16,7 @@ static void print_map(const Map *map, Text *text) {
 static bool is_literal(const Node *node) { return node->op == OP_CONSTANT && node->length == 1; }
 
 static const char *name_of(const Node *node) {
+    if (node->routine) return node->routine->name;
     if (node->special) return node->special->name;
     return node->variate ? node->variate->name : hn_ops[node->op].name;
 }

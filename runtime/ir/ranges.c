@@ -91,6 +91,7 @@ static Range of_elementwise(Op op, Range x, Range y, Range z) {
     case OP_EQUAL:
     case OP_AND: return (Range){0, 1};
     case OP_SELECT: return hull(y, z);
+    case OP_STAND_IN:
     case OP_LIKELY:
     case OP_FIXED: return x;
     default: return ANYTHING;

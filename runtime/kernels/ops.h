@@ -22,7 +22,7 @@
     X(MAX, "max", 2, WHERE((a > b) | (a != a), a, b))                  \
     X(ABS, "abs", 1, ABSOLUTE(a))                                      \
     X(SQRT, "sqrt", 1, EACH(sqrt, a))                                  \
-    X(EXP, "exp", 1, LIBM(exp, a))                                     \
+    X(EXP, "exp", 1, EXPONENTIAL(a))                                   \
     X(EXPM1, "expm1", 1, LIBM(expm1, a))                               \
     X(LOG, "log", 1, LIBM(log, a))                                     \
     X(LOG1P, "log1p", 1, LIBM(log1p, a))                               \
@@ -43,7 +43,7 @@
     X(LGAMMA, "lgamma", 1, GAMMA(lgamma, a))                           \
     X(DIGAMMA, "digamma", 1, GAMMA(digamma, a))                        \
     X(TRIGAMMA, "trigamma", 1, EACH(hn_trigamma, a))                   \
-    X(DECAY, "decay", 1, LIBM(exp, -ABSOLUTE(a)))                      \
+    X(DECAY, "decay", 1, EXPONENTIAL(-ABSOLUTE(a)))                    \
     X(INV_LOGIT, "inv_logit", 2, WHERE(a >= 0, ALL(1), b) / (1 + b))   \
     X(LOG1P_EXP, "log1p_exp", 2, WHERE(a > 0, a, ALL(0)) + b)          \
     X(LESS, "less", 2, WHERE(a < b, ALL(1), ALL(0)))                   \
@@ -51,10 +51,12 @@
     X(EQUAL, "equal", 2, WHERE(a == b, ALL(1), ALL(0)))                \
     X(AND, "and", 2, WHERE((a != 0) & (b != 0), ALL(1), ALL(0)))       \
     X(SELECT, "select", 3, WHERE(a != 0, b, c))                        \
+    X(STAND_IN, "stand_in", 2, a)                                      \
     X(LIKELY, "likely", 1, a)                                          \
     X(FIXED, "_fixed", 1, a)
 // SCALE is TIMES in a linear program, with the tangent first. INV_LOGIT takes decay(a) as b, and
 // LOG1P_EXP takes log1p(decay(a)), so that a logistic likelihood and its slope share one exp.
+// STAND_IN has the value of a and the derivative of b, which is never evaluated.
 
 // X(op, name); ir.h says what each one does.
 #define ARRAY_OPS(X)        \
@@ -71,6 +73,7 @@
     X(PLACE, "place")       \
     X(SPECIAL, "special")   \
     X(RANDOM, "random")     \
+    X(ROUTINE, "routine")   \
     X(MATMUL, "matmul")     \
     X(CHOLESKY, "cholesky") \
     X(SOLVE, "solve")       \

@@ -13,6 +13,7 @@
 #define EACH3(f, x, y, z) f(x, y, z)
 #define LIBM(f, x) f(x)
 #define LIBM2(f, x, y) f(x, y)
+#define EXPONENTIAL(x) exp(x)
 #define GAMMA(f, x) hn_##f(x)
 
 #endif

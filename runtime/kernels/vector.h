@@ -71,6 +71,13 @@ Vec vector_atan2(Vec, Vec) __asm__(VECTOR_ABI "vv_atan2") __attribute__((const))
 #define LIBM2(f, x, y) EACH_LANE(f((x)[lane], (y)[lane]))
 #endif
 
+// The library leaves its vector path for a result of 0, and impossible states make many of those.
+INLINE Vec exponential(Vec x) {
+    Mask vanishes = x < -746;
+    return blend(vanishes, ALL(0), LIBM(exp, blend(vanishes, ALL(0), x)));
+}
+
+#define EXPONENTIAL(x) exponential(x)
 #define GAMMA(f, x) vector_##f(x)
 
 INLINE bool in_stirling_range(Vec x) {

@@ -46,6 +46,8 @@ void hn_run_whole(const Instruction *in, size_t first, size_t count) {
     if (node->op == OP_MATMUL)
         hn_gemm(machine->blas, size.transpose_first, size.transpose_second, size.rows, size.columns,
                 size.inner, x, y, in->out);
+    else if (node->routine)
+        node->routine->run(node->routine, in->operands, in->out);
     else if (node->op == OP_PLACE)
         place(node, x, y, in->out);
     else if (node->maps)

@@ -144,6 +144,10 @@ static void emit_array(Emitter *e, const Node *node) {
         break;
     case OP_PICK: add_command(e, command_for(e, node, kernels->pick, &node->in[0]->length), 8); break;
     case OP_SPECIAL: add_command(e, command_for(e, node, hn_run_special, node), 200); break;
+    case OP_ROUTINE:
+        add_command(e, command_for(e, node, hn_run_whole, node), 0);
+        e->program->cost += node->routine->cost;
+        break;
     case OP_RANDOM: add_command(e, command_for(e, node, hn_run_random, node), 20); break;
     default:
         add_command(e, command_for(e, node, hn_run_whole, node),

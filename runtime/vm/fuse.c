@@ -21,6 +21,7 @@ static Node *by_columns(Builder *b, Dimensions size, Node *matrix, Node *vector)
 static Node *lower(Builder *b, Node *old, Node *const *in, void *user) {
     (void)user;
     if (old->op == OP_LIKELY || old->op == OP_FIXED) return in[0];
+    if (old->op == OP_STAND_IN) return hn_splat(b, in[0], old->length);
     return old->op == OP_MATMUL ? by_columns(b, old->size, in[0], in[1]) : NULL;
 }
 
@@ -59,6 +60,7 @@ static Node *fuse_products(Builder *b, Node *old, Node *const *in, void *user) {
                  .maps = old->maps,
                  .special = old->special,
                  .variate = old->variate,
+                 .routine = old->routine,
                  .index = old->index,
                  .size = old->size,
                  .depends = old->depends & ON_RANDOM,
