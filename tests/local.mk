@@ -1,6 +1,6 @@
 # Every C test is a cmocka program, linked by default with the library's internals.
 LDADD = libcore.la $(CMOCKA_LIBS)
-TIDY_FLAGS =
+TIDY_FLAGS = -DLANES=2 -DISA=baseline
 EXTRA_DIST += %D%/testing.h %D%/harness.py %D%/tally $(PYTHON_TESTS)
 
 # End-to-end tests are unittest files that drive the command.
