@@ -4,19 +4,22 @@
 // x + h C grad + sqrt(2 h C) z, for h = e^2 / 2. Its change in kinetic energy is the Hastings term.
 #include "infer/walker.h"
 
-static Point *propose(Walker *walker) {
+static Point *propose(Walker *walker, double step) {
     Point *proposal = hn_other_point(walker);
     hn_draw_momentum(&walker->chain->rng, walker->metric, walker->current);
-    hn_leapfrog(walker->chain, walker->metric, walker->step_size, walker->current, proposal);
+    hn_leapfrog(walker->chain, walker->metric, step, walker->current, proposal);
     return proposal;
 }
 
+// From a tail that is steeper than a normal's, the tuned step overshoots, so such a tail is almost never left
+// or entered and the error goes unseen. Half of the steps are therefore shorter, by a random factor.
 static Move mala_move(Walker *walker) {
-    return (Move){.acceptance = hn_accept_or_stay(walker, propose(walker)), .steps = 1};
+    double step = walker->step_size * fmin(2 * hn_uniform(&walker->chain->rng), 1);
+    return (Move){.acceptance = hn_accept_or_stay(walker, propose(walker, step)), .steps = 1};
 }
 
 static Move ula_move(Walker *walker) {
-    Point *proposal = propose(walker);
+    Point *proposal = propose(walker, walker->step_size);
     double rise = proposal->energy - walker->current->energy;
     bool diverged = rise > hn_divergent_rise;
     if (!diverged) walker->current = proposal;
