@@ -34,6 +34,7 @@ include runtime/math/local.mk
 include runtime/data/local.mk
 include runtime/kernels/local.mk
 include runtime/ir/local.mk
+include runtime/optimise/local.mk
 include runtime/autodiff/local.mk
 include runtime/vm/local.mk
 include runtime/elaborate/local.mk

@@ -238,7 +238,7 @@ typedef struct {
     uint32_t *position;  // by id
 } Order;
 
-// `bindings`, which may be NULL, gives LEAFs their values.
+// `bindings`, which may be NULL, gives LEAFs their values, or replaces other nodes.
 Order hn_order(Builder *b, Node *const *roots, size_t count, const NodeMap *bindings);
 // Just past the scan, or the single node, that starts at `first`.
 static inline size_t hn_component_end(const Order *order, size_t first) {

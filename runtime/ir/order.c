@@ -37,7 +37,8 @@ typedef struct {
 } Search;
 
 static Node *edge(const Search *s, const Node *node, size_t k) {
-    if (node->op == OP_LEAF) return k == 0 ? hn_mapped(s->bindings, node) : NULL;
+    Node *bound = hn_mapped(s->bindings, node);
+    if (bound) return k == 0 ? bound : NULL;
     return k < node->arity ? node->in[k] : NULL;
 }
 

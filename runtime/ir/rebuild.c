@@ -39,9 +39,10 @@ static Node *copy_of(const Copier *copier, const Node *node) {
     return copier->copies[copier->order.position[node->id]];
 }
 
-// What a LATE or a bound LEAF stands for.
+// What a LATE or a bound node stands for.
 static Node *referent(const Copier *copier, const Node *node) {
-    if (node->op == OP_LEAF) return hn_mapped(copier->bindings, node);
+    Node *bound = hn_mapped(copier->bindings, node);
+    if (bound) return bound;
     return node->op == OP_LATE && node->arity ? node->in[0] : NULL;
 }
 

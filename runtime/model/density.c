@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "autodiff/autodiff.h"
+#include "optimise/optimise.h"
 
 // DOUBT is 0 if the fast program's assumptions held and its gradient is finite.
 enum { VALUE, DERIVATIVE, DOUBT };
@@ -87,6 +88,10 @@ static Node *derivative(Builder *b, const Density *density, Node *value, Node *p
     return result;
 }
 
+static void note_rewrite(void *job, const char *what, size_t before, size_t after) {
+    hn_note(job, "%zu rows became %zu: %s", before, after, what);
+}
+
 Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient) {
     Builder *b = &job->b;
     Density density = {.dimension = position->length, .has_gradient = with_gradient && position->length};
@@ -94,6 +99,9 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
 
     Node *fast[] = {[VALUE] = value, [DOUBT] = NULL};
     Node *failures = assume_likely(b, &fast[VALUE]);
+    Passes passes = {hn_pass_is_on(job, "sums"), hn_pass_is_on(job, "rows"), hn_pass_is_on(job, "squares"),
+                     note_rewrite, job};
+    hn_optimise(b, &fast[VALUE], &passes);
     fast[DERIVATIVE] = derivative(b, &density, fast[VALUE], position, false);
     Node *total = hn_sum(b, fast[DERIVATIVE]);
     fast[DOUBT] = hn_add(b, failures, hn_apply_exactly(b, OP_SUB, total, total, NULL));

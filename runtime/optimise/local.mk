@@ -1,0 +1,1 @@
+libcore_la_SOURCES += %D%/optimise.h %D%/optimiser.h %D%/optimise.c %D%/sums.c %D%/rows.c %D%/squares.c

@@ -1,0 +1,112 @@
+// Finds the sums in a graph and hands each to the passes; then gathers up the terms of the total.
+#include <math.h>
+
+#include "optimise/optimiser.h"
+
+static bool is_old(const Optimiser *o, const Node *node) {
+    return node->id < o->first_new && o->order.nodes[o->order.position[node->id]] == node;
+}
+
+bool hn_is_shared(const Optimiser *o, const Node *node) {
+    return is_old(o, node) && o->uses[o->order.position[node->id]] > 1;
+}
+
+bool hn_in_scan(const Optimiser *o, const Node *node) {
+    return is_old(o, node) && o->order.scan[o->order.position[node->id]];
+}
+
+void hn_report(const Optimiser *o, const char *what, size_t before, size_t after) {
+    if (o->passes->report) o->passes->report(o->passes->user, what, before, after);
+}
+
+static Optimiser survey(Builder *b, Node **value, const Passes *passes) {
+    Optimiser o = {
+        .b = b, .passes = passes, .order = hn_order(b, value, 1, NULL), .first_new = b->node_count};
+    o.uses = hn_count_uses(b, &o.order, value, 1);
+    return o;
+}
+
+static bool is_sum(const Optimiser *o, const Node *node) {
+    return node->op == OP_SCATTER && node->arity == 1 && node->in[0]->length >= 2 * node->length &&
+           !hn_in_scan(o, node);
+}
+
+static void mark_operands(const Optimiser *o, const Node *node, bool *live, Table *seen) {
+    for (size_t k = 0; k < node->arity; k++) {
+        Node *operand = node->in[k];
+        if (is_old(o, operand)) {
+            live[o->order.position[operand->id]] = true;
+        } else if (!hn_table_get(seen, &operand->id, sizeof operand->id)) {
+            *hn_table_slot(o->b->c, seen, &operand->id, sizeof operand->id) = operand;
+            mark_operands(o, operand, live, seen);
+        }
+    }
+}
+
+// From the top down, so that a sum which an outer one has absorbed is never looked at.
+static void rewrite_sums(Builder *b, Node **value, const Passes *passes) {
+    Optimiser o = survey(b, value, passes);
+    NodeMap replacements = {0};
+    Table seen = {0};
+    bool *live = NEW_ARRAY(b->c, bool, o.order.count);
+    live[o.order.count - 1] = true;
+    for (size_t i = o.order.count; i-- > 0;) {
+        Node *node = o.order.nodes[i], *better = node;
+        if (!live[i] && !o.order.scan[i]) continue;
+        if (is_sum(&o, node))
+            better = hn_pull_through(&o, node->in[0], (Sum){hn_number(b, 1), node->maps[0], false});
+        if (better != node) hn_map_node(b, &replacements, node, better);
+        mark_operands(&o, better == node ? node : &(Node){.arity = 1, .in = &better}, live, &seen);
+    }
+    hn_rebuild(b, value, 1, &replacements, NULL, NULL);
+}
+
+// A difference from a large constant may be exact, and regrouping would round it.
+static bool can_regroup(const Node *node) {
+    if (node->op == OP_NEG || (node->op == OP_MUL && node->in[0]->op == OP_CONSTANT)) return true;
+    if (node->op != OP_ADD && node->op != OP_SUB) return false;
+    for (size_t k = 0; k < 2; k++)
+        if (node->in[k]->op == OP_CONSTANT && !(fabs(node->in[k]->values[0]) < 1e3)) return false;
+    return true;
+}
+
+// Adds in pairs, so that the additions need not wait for one another.
+static Node *add_terms(Builder *b, Node **terms, size_t count) {
+    if (count <= 4)
+        return count == 1 ? terms[0] : hn_add(b, add_terms(b, terms, count - 1), terms[count - 1]);
+    return hn_add(b, add_terms(b, terms, count / 2), add_terms(b, terms + count / 2, count - count / 2));
+}
+
+// Writes the total as one constant plus multiples of distinct terms.
+static void collect_terms(Builder *b, Node **value, const Passes *passes) {
+    Optimiser o = survey(b, value, passes);
+    double *multiple = NEW_ARRAY(b->c, double, o.order.count), constant = 0;
+    Nodes terms = {0};
+    multiple[o.order.count - 1] = 1;
+    for (size_t i = o.order.count; i-- > 0;) {
+        Node *node = o.order.nodes[i];
+        if (multiple[i] == 0) continue;
+        if (node->op == OP_CONSTANT) {
+            constant += multiple[i] * node->values[0];
+        } else if (o.uses[i] > 1 || o.order.scan[i] || !can_regroup(node)) {
+            PUSH(b->c, terms, hn_mul(b, hn_number(b, multiple[i]), node));
+        } else {
+            double factor = node->op == OP_MUL ? node->in[0]->values[0] : node->op == OP_ADD ? 1 : -1;
+            multiple[o.order.position[node->in[node->arity - 1]->id]] += factor * multiple[i];
+            if (node->op == OP_ADD || node->op == OP_SUB)
+                multiple[o.order.position[node->in[0]->id]] += multiple[i];
+        }
+    }
+    PUSH(b->c, terms, hn_number(b, constant));
+    for (size_t i = 0, j = terms.count - 1; i < j; i++, j--) {
+        Node *earlier = terms.items[j];
+        terms.items[j] = terms.items[i], terms.items[i] = earlier;
+    }
+    *value = add_terms(b, terms.items, terms.count);
+}
+
+void hn_optimise(Builder *b, Node **value, const Passes *passes) {
+    if (!passes->sums && !passes->rows && !passes->squares) return;
+    rewrite_sums(b, value, passes);
+    if (passes->sums) collect_terms(b, value, passes);
+}

@@ -1,0 +1,19 @@
+// The optimiser that sees the data. It rewrites sums so that work on constants is done once.
+#ifndef HN_OPTIMISE_OPTIMISE_H
+#define HN_OPTIMISE_OPTIMISE_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    bool sums;     // pulls unknowns out of sums, which leaves sufficient statistics
+    bool rows;     // evaluates equal rows once
+    bool squares;  // shortens a sum of squares of affine terms by QR
+    // Told of each rewrite that shortens an array. May be NULL.
+    void (*report)(void *user, const char *what, size_t rows_before, size_t rows_after);
+    void *user;
+} Passes;
+
+// The value stays the same up to rounding, except that an overflow may give NaN.
+void hn_optimise(Builder *b, Node **value, const Passes *passes);
+
+#endif

@@ -1,0 +1,58 @@
+// What the optimiser's passes share.
+#ifndef HN_OPTIMISE_OPTIMISER_H
+#define HN_OPTIMISE_OPTIMISER_H
+
+#include "optimise/optimise.h"
+
+typedef struct {
+    Builder *b;
+    const Passes *passes;
+    Order order;
+    const uint32_t *uses;
+    uint32_t first_new;  // nodes with this id or more are not in `order`
+    Table groupings, restrictions;
+} Optimiser;
+
+// out[into[i]] += weights[i] * x[i]
+typedef struct {
+    Node *weights;  // a constant, perhaps a scalar
+    const Map *into;
+    bool zero_wins;  // over an infinite x
+} Sum;
+
+bool hn_is_shared(const Optimiser *o, const Node *node);
+bool hn_in_scan(const Optimiser *o, const Node *node);
+void hn_report(const Optimiser *o, const char *what, size_t before, size_t after);
+
+// ---- sums.c ----
+
+Node *hn_pull_through(Optimiser *o, Node *x, Sum sum);
+// The sum as it stands.
+Node *hn_plain_sum(Builder *b, Node *x, Sum sum);
+
+// ---- rows.c ----
+
+typedef struct {
+    const Map *group;  // of each row, numbered as they first appear
+    const Map *first;  // row of each group
+} Grouping;
+
+// Groups the rows in which all of the nodes must be equal, and `into` too. NULL past `most` groups.
+const Grouping *hn_group_rows(Optimiser *o, Node *const *nodes, size_t count, const Map *into, size_t most);
+// The node at some rows, with the gather pushed down to the data so that the other rows cost nothing.
+Node *hn_restrict(Optimiser *o, Node *node, const Map *rows);
+// These two, and the next, give NULL if they would not pay.
+Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum);
+Node *hn_sum_weighted_rows(Optimiser *o, Node *x, Sum sum);
+
+// ---- squares.c ----
+
+Node *hn_sum_squares(Optimiser *o, Node *residual, Sum sum);
+
+// A constant matrix times a vector.
+static inline bool hn_is_data_product(const Node *node) {
+    return node->op == OP_MATMUL && node->size.columns == 1 && !node->size.transpose_first &&
+           node->in[0]->op == OP_CONSTANT;
+}
+
+#endif

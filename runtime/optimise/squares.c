@@ -1,0 +1,214 @@
+// A sum of squares of residuals A t, with A constant, is the same for the triangle R of A = Q R. Where
+// terms differ by group, each group keeps a row for each such term, and its other rows are pooled.
+// No square is ever expanded, so no digits are lost.
+#include <math.h>
+#include <string.h>
+
+#include "math/linalg.h"
+#include "optimise/optimiser.h"
+
+enum { MOST_TERMS = 512, DEEPEST = 600, BLOCK_ROWS = 128, FEWEST_ROWS = 24 };
+
+// factor * data * unknown. The factor is kept apart so that columns of data need not be copied, and the
+// term with no unknown has the number 1 for one.
+typedef struct {
+    double factor;
+    Node *data, *unknown;
+} Term;
+
+typedef LIST(Term) Terms;
+
+static Term times(Builder *b, Term term, Node *x) {
+    if (x->op == OP_CONSTANT && x->length == 1) return term.factor *= x->values[0], term;
+    Node **part = hn_is_constant(x) ? &term.data : &term.unknown;
+    *part = hn_is_number(*part, 1) ? x : hn_mul(b, *part, x);
+    return term;
+}
+
+static Node *data_of(Builder *b, Term term) { return hn_mul(b, hn_number(b, term.factor), term.data); }
+
+static bool add_term(Builder *b, Terms *terms, Term term) {
+    for (Term *same = terms->items; same < terms->items + terms->count; same++)
+        if (same->unknown == term.unknown) {
+            *same = same->factor == 0
+                        ? term
+                        : (Term){1, hn_add(b, data_of(b, *same), data_of(b, term)), term.unknown};
+            return true;
+        }
+    PUSH(b->c, *terms, term);
+    return terms->count <= MOST_TERMS;
+}
+
+// Adds the terms of `by` times x. Whatever is not affine counts as one unknown.
+static bool expand(Optimiser *o, Node *x, Term by, Terms *terms, int *budget) {
+    Builder *b = o->b;
+    Term negated = {-by.factor, by.data, by.unknown};
+    if (--*budget < 0) return false;
+    Op op = x->length == 1 || hn_in_scan(o, x) ? OP_LEAF : x->op;
+    if (op == OP_NEG) return expand(o, x->in[0], negated, terms, budget);
+    if (op == OP_ADD || op == OP_SUB)
+        return expand(o, x->in[0], by, terms, budget) &&
+               expand(o, x->in[1], op == OP_ADD ? by : negated, terms, budget);
+    if (op == OP_DIV && x->in[1]->op == OP_CONSTANT)
+        return expand(o, x->in[0], times(b, by, hn_div(b, hn_number(b, 1), x->in[1])), terms, budget);
+    for (size_t k = 0; op == OP_MUL && k < 2; k++)
+        if (x->in[k]->op == OP_CONSTANT || x->in[k]->length == 1)
+            return expand(o, x->in[1 - k], times(b, by, x->in[k]), terms, budget);
+    for (size_t k = 0; op == OP_MUL && k < 2; k++)
+        if (x->in[k]->op == OP_GATHER) return expand(o, x->in[1 - k], times(b, by, x->in[k]), terms, budget);
+    if (op != OP_MATMUL || !hn_is_data_product(x)) return add_term(b, terms, times(b, by, x));
+    for (size_t k = 0; k < x->size.inner; k++) {
+        Term column = times(b, by, hn_slice(b, x->in[0], k * x->length, x->length));
+        if (!add_term(b, terms, times(b, column, hn_slice(b, x->in[1], k, 1)))) return false;
+    }
+    return true;
+}
+
+// A triangle that takes in rows a block at a time.
+typedef struct {
+    size_t columns, capacity, rows;
+    double *block, *scratch;
+} Triangle;
+
+static Triangle new_triangle(Builder *b, size_t columns, size_t most_rows) {
+    size_t capacity = columns + (most_rows < BLOCK_ROWS ? most_rows : BLOCK_ROWS + columns);
+    return (Triangle){columns, capacity, 0, NEW_ARRAY(b->c, double, capacity *columns),
+                      NEW_ARRAY(b->c, double, hn_qr_triangle_scratch(columns))};
+}
+
+static void reduce(Triangle *t) {
+    for (size_t k = 0; k < t->columns; k++)
+        memset(t->block + k * t->capacity + t->rows, 0, (t->capacity - t->rows) * sizeof(double));
+    hn_qr_triangle(NULL, t->capacity, t->columns, t->block, t->scratch);
+    for (size_t k = 0; k < t->columns; k++)
+        memset(t->block + k * t->capacity + k + 1, 0, (t->columns - k - 1) * sizeof(double));
+    if (t->rows > t->columns) t->rows = t->columns;
+}
+
+// Where to write the next row, with `capacity` between its elements.
+static double *next_row(Triangle *t) {
+    if (t->rows == t->capacity) reduce(t);
+    return t->block + t->rows++;
+}
+
+typedef struct {
+    Optimiser *o;
+    Sum sum;
+    Terms terms;  // those that differ by group come first, and the one with no unknown last
+    size_t kept;  // how many rows a group keeps
+    const Grouping *groups;
+    Triangle pool;
+    // The rows that the groups keep.
+    double **columns;
+    int32_t *source_row;
+    size_t row_count;
+} Problem;
+
+static void read_row(const Problem *p, size_t row, Triangle *into) {
+    double *to = next_row(into), root = sqrt(hn_constant_at(p->sum.weights, row));
+    for (size_t k = 0; k < p->terms.count; k++)
+        to[k * into->capacity] =
+            root * p->terms.items[k].factor * hn_constant_at(p->terms.items[k].data, row);
+}
+
+static void hand_over(Problem *p, const Triangle *own, int32_t source_row) {
+    for (size_t i = 0; i < own->rows; i++) {
+        double *pooled = i < p->kept ? NULL : next_row(&p->pool);
+        for (size_t k = pooled ? p->kept : 0; k < own->columns; k++)
+            *(pooled ? &pooled[(k - p->kept) * p->pool.capacity] : &p->columns[k][p->row_count]) =
+                own->block[i + k * own->capacity];
+        if (!pooled) p->source_row[p->row_count++] = source_row;
+    }
+}
+
+static void factorise(Problem *p) {
+    Builder *b = p->o->b;
+    size_t rows = p->sum.into->length, count = p->groups->first->length, largest = 0;
+    const int32_t *group = hn_map_table(b, p->groups->group);
+    int32_t *ends = hn_new_table(b, count + 1), *sorted = hn_new_table(b, rows);
+    for (size_t i = 0; i < rows; i++) ends[group[i] + 1]++;
+    for (size_t g = 0; g < count; g++)
+        largest = (size_t)ends[g + 1] > largest ? (size_t)ends[g + 1] : largest, ends[g + 1] += ends[g];
+    for (size_t i = 0; i < rows; i++) sorted[ends[group[i]]++] = (int32_t)i;
+    Triangle own = new_triangle(b, p->terms.count, largest);
+    size_t capacity = own.capacity;
+    for (size_t g = 0, at = 0; g < count; g++) {
+        size_t size = (size_t)ends[g] - at + own.columns;
+        own.rows = 0, own.capacity = size < capacity ? size : capacity;
+        for (; at < (size_t)ends[g]; at++) read_row(p, (size_t)sorted[at], &own);
+        reduce(&own);
+        hand_over(p, &own, sorted[at - 1]);
+    }
+}
+
+static Node *kept_squares(Problem *p) {
+    Builder *b = p->o->b;
+    const Map *rows = hn_map_from_table(b, p->source_row, p->row_count, p->sum.into->length);
+    Node *residual = hn_number(b, 0);
+    for (size_t k = p->terms.count; k-- > 0;)
+        residual = hn_add(b, residual,
+                          hn_mul(b, hn_constant(b, p->columns[k], p->row_count),
+                                 hn_restrict(p->o, p->terms.items[k].unknown, rows)));
+    return hn_sum_by(b, hn_splat(b, hn_unary(b, OP_SQUARE, residual), p->row_count),
+                     hn_map_compose(b, p->sum.into, rows));
+}
+
+// The last column is the constant one, and the last row is then a constant too.
+static Node *pooled_squares(Problem *p) {
+    Builder *b = p->o->b;
+    Triangle *pool = &p->pool;
+    reduce(pool);
+    size_t n = pool->columns - 1;
+    double *matrix = hn_new_values(b, n * (n + 1)), rest = pool->block[n + n * pool->capacity];
+    Node **unknowns = NEW_ARRAY(b->c, Node *, n);
+    for (size_t k = 0; k <= n; k++)
+        memcpy(matrix + k * n, pool->block + k * pool->capacity, n * sizeof(double));
+    for (size_t k = 0; k < n; k++) unknowns[k] = p->terms.items[p->kept + k].unknown;
+    Node *product = hn_matmul(b, hn_constant(b, matrix, n * n), hn_concat(b, unknowns, n),
+                              (Dimensions){.rows = (uint32_t)n, .columns = 1, .inner = (uint32_t)n});
+    Node *residual = hn_add(b, hn_constant(b, matrix + n * n, n), product);
+    return hn_add(b, hn_number(b, rest * rest), hn_sum(b, hn_unary(b, OP_SQUARE, residual)));
+}
+
+// Puts the terms in order, and lists the unknowns that differ by row. False if some data is not finite.
+static bool arrange(Problem *p, const Terms *found, Nodes *by_row) {
+    Builder *b = p->o->b;
+    for (int pass = 0; pass < 3; pass++)
+        for (size_t k = 0; k < found->count; k++) {
+            Term term = found->items[k];
+            if ((term.unknown->length > 1 ? 0 : term.unknown->op != OP_CONSTANT ? 1 : 2) != pass) continue;
+            if (!(term.data->range.low > -1e100 && term.data->range.high < 1e100)) return false;
+            PUSH(b->c, p->terms, term);
+            if (pass == 0) PUSH(b->c, *by_row, term.unknown);
+        }
+    return true;
+}
+
+Node *hn_sum_squares(Optimiser *o, Node *residual, Sum sum) {
+    Builder *b = o->b;
+    size_t rows = residual->length;
+    Problem p = {.o = o, .sum = sum};
+    Terms found = {0};
+    Nodes by_row = {0};
+    if (rows < FEWEST_ROWS || !(sum.weights->range.low >= 0) || !(sum.weights->range.high < 1e100))
+        return NULL;
+    Node *one = hn_number(b, 1);
+    PUSH(b->c, found, (Term){0, one, one});
+    if (!expand(o, residual, (Term){1, one, one}, &found, &(int){DEEPEST}) || !arrange(&p, &found, &by_row))
+        return NULL;
+    p.kept = sum.into->extent == 1 ? by_row.count : p.terms.count;
+    size_t pooled = p.terms.count - p.kept;
+    if (rows < 2 * p.terms.count || !(p.groups = hn_group_rows(o, by_row.items, by_row.count, sum.into,
+                                                               rows / 2 / (p.kept ? p.kept : 1))))
+        return NULL;
+
+    size_t most_kept = p.kept * p.groups->first->length;
+    p.columns = NEW_ARRAY(b->c, double *, p.terms.count);
+    for (size_t k = 0; k < p.terms.count; k++) p.columns[k] = hn_new_values(b, most_kept);
+    p.source_row = hn_new_table(b, most_kept);
+    if (pooled) p.pool = new_triangle(b, pooled, rows);
+    factorise(&p);
+    hn_report(o, "a sum of squares, by QR", rows, p.row_count + pooled);
+    return hn_add(b, p.kept ? kept_squares(&p) : hn_number(b, 0),
+                  pooled ? pooled_squares(&p) : hn_number(b, 0));
+}
