@@ -70,6 +70,7 @@ static Node *of_elementwise(Builder *b, Node *node, Node *const *d) {
     switch (node->op) {
     case OP_ADD: return plus(b, d[0], d[1]);
     case OP_SUB: return minus(b, d[0], d[1]);
+    case OP_SCALE:
     case OP_MUL: return plus(b, scale(b, d[0], w), scale(b, d[1], x));
     case OP_TIMES:
         return plus(b, d[0] ? hn_binary(b, OP_TIMES, d[0], w) : NULL,

@@ -67,8 +67,9 @@ void hn_rebuild(Builder *b, Node **roots, size_t count, const NodeMap *bindings,
         if (!target)
             copier.copies[i] = copy_operation(&copier, node, rewrite, user);
         else
-            copier.copies[i] =
-                order->scan[i] ? hn_late(b, node->name, node->span, node->length) : copy_of(&copier, target);
+            copier.copies[i] = order->scan[i] ? hn_late(b, node->name ? node->name : "a recurrence",
+                                                        node->span, node->length)
+                                              : copy_of(&copier, target);
     }
     for (size_t i = 0; i < order->count; i++) {
         Node *target = referent(&copier, order->nodes[i]);

@@ -1,9 +1,12 @@
 // A vector loop for each element-wise primitive, and each choice of which operands are scalars.
+#include "kernels/exp_log.h"
 #include "kernels/per_isa.h"
-#include "kernels/vector.h"
 
-// Junk in the spare lanes would send a library function down its slow path.
-INLINE bool minds_spare_lanes(Op op) { return op == OP_POW || (op >= OP_EXP && op <= OP_DECAY); }
+// A cheap primitive takes PADDING elements a turn. A slow one takes a vector, with something harmless in
+// any spare lanes, since junk could send it down a slower path still.
+INLINE size_t turn(Op op) {
+    return hn_is_slow(op) || op == OP_DIV || op == OP_SQRT || op == OP_INV_LOGIT ? LANES : PADDING;
+}
 
 INLINE Vec load(const double *from, size_t i, bool is_scalar, Vec scalar) {
     if (is_scalar) return scalar;
@@ -16,17 +19,20 @@ INLINE Vec load(const double *from, size_t i, bool is_scalar, Vec scalar) {
         const double *x = hn_operand(in, 0, first), *y = (arity) > 1 ? hn_operand(in, 1, first) : x; \
         const double *z = (arity) > 2 ? hn_operand(in, 2, first) : x;                                \
         Vec x0 = ALL(*x), y0 = ALL(*y), z0 = ALL(*z);                                                \
-        size_t i = 0;                                                                                \
+        size_t start = 0;                                                                            \
         do {                                                                                         \
-            Vec a = load(x, i, (scalars)&1, x0), b = load(y, i, (scalars)&2, y0);                    \
-            Vec c = load(z, i, (scalars)&4, z0);                                                     \
-            if (minds_spare_lanes(OP_##op) && count - i < LANES) {                                   \
-                a = blend(first_lanes(count - i), a, ALL(0.5));                                      \
-                b = blend(first_lanes(count - i), b, ALL(0.5));                                      \
+            _Pragma("GCC unroll 4") for (size_t i = start, k = 0; k < turn(OP_##op);                 \
+                                         k += LANES, i += LANES) {                                   \
+                Vec a = load(x, i, (scalars)&1, x0), b = load(y, i, (scalars)&2, y0);                \
+                Vec c = load(z, i, (scalars)&4, z0);                                                 \
+                if (hn_is_slow(OP_##op) && __builtin_expect(count - i < LANES, 0)) {                 \
+                    a = blend(first_lanes(count - i), a, ALL(0.5));                                  \
+                    b = blend(first_lanes(count - i), b, ALL(0.5));                                  \
+                }                                                                                    \
+                (void)b, (void)c;                                                                    \
+                AT(out + i) = value;                                                                 \
             }                                                                                        \
-            (void)b, (void)c;                                                                        \
-            AT(out + i) = value;                                                                     \
-        } while ((i += LANES) < count);                                                              \
+        } while ((start += turn(OP_##op)) < count);                                                  \
     }
 
 #define VARIANTS_1(F, op, value) F(op, 1, 0, value)

@@ -9,7 +9,11 @@
 #include "kernels/ops.h"
 
 // Kernels read and write whole vectors, so every array has PADDING doubles to spare after it.
-enum { PADDING = 8, MAX_OPERANDS = 5 };
+enum { PADDING = 8, MAX_OPERANDS = 5, FEW_TARGETS = 32 };
+
+typedef struct {
+    size_t rows, columns;
+} MatrixSize;
 
 // For each of `length` elements, an index below `extent`. Without a table, element i has
 // offset + i % run * step + i / run * jump.
@@ -69,8 +73,11 @@ typedef struct {
     // Bit k of the second index says that operand k is a scalar.
     Kernel *const (*elementwise)[8];
     Kernel *gather, *pick;
+    Kernel *columns;  // a matrix times a vector; this and column_dots take a MatrixSize
     // These write no further than they must. The first of each pair stores, and the second adds.
-    Kernel *scatter[2], *sum[2], *dot[2];
+    Kernel *scatter[2], *sum[2], *dot[2], *log_sum[2], *column_dots[2];
+    // Adding scatters by table: into up to FEW_TARGETS places, and where neighbours mostly share a place.
+    Kernel *scatter_to_few, *scatter_in_runs;
     Kernel *tape;
 } Kernels;
 

@@ -1,6 +1,8 @@
 // Kernels that move and add up elements, and the table of all kernels for one instruction set.
+#include <string.h>
+
+#include "kernels/exp_log.h"
 #include "kernels/per_isa.h"
-#include "kernels/vector.h"
 
 // Calls `body` on each stretch of a strided map that lies in one run.
 #define FOR_EACH_RUN(map, first, count, body)                                                         \
@@ -100,12 +102,61 @@ INLINE void dot(const Instruction *in, size_t first, size_t count, bool adds) {
     *in->out = adds ? *in->out + total : total;
 }
 
-#define STORING_AND_ADDING(f)                                                                          \
-    static void f##_storing(const Instruction *in, size_t first, size_t n) { f(in, first, n, false); } \
-    static void f##_adding(const Instruction *in, size_t first, size_t n) { f(in, first, n, true); }
-STORING_AND_ADDING(scatter)
-STORING_AND_ADDING(sum)
-STORING_AND_ADDING(dot)
+// The log of a product takes one log for the lot. Exponents are set aside as they build up.
+INLINE void log_sum(const Instruction *in, size_t first, size_t count, bool adds) {
+    enum { FACTORS = 4 };  // of at most 1e60 each, between one split and the next
+    const double *x = hn_operand(in, 0, first);
+    Vec product = ALL(1), exponents = {0}, logs = {0}, exponent;
+    size_t i = 0;
+    for (; i + FACTORS * LANES <= count; i += FACTORS * LANES) {
+        Vec a = AT(x + i), b = AT(x + i + LANES), c = AT(x + i + 2 * LANES), d = AT(x + i + 3 * LANES);
+        Vec some = (a * b) * (c * d);
+        Mask modest = (a > 1e-60) & (b > 1e-60) & (c > 1e-60) & (d > 1e-60) & (some < 1e240);
+        if (any_lane(~modest)) break;
+        product = split_exponent(product * some, &exponent);
+        exponents += exponent;
+    }
+    if (i) logs = exponents * M_LN2 + log_of_normal(product);
+    for (; i < count; i += LANES) logs += fast_log(blend(first_lanes(count - i), AT(x + i), ALL(1)));
+    *in->out = adds ? *in->out + sum_lanes(logs) : sum_lanes(logs);
+}
+
+DEFINE_BOTH(scatter)
+DEFINE_BOTH(sum)
+DEFINE_BOTH(dot)
+DEFINE_BOTH(log_sum)
+
+// Adding to one place twice running waits on memory, so neighbours add to different copies.
+static void scatter_to_few(const Instruction *in, size_t first, size_t count) {
+    enum { COPIES = 4 };
+    const Map *map = in->detail;
+    const int32_t *table = map->table + first;
+    const double *x = hn_operand(in, 0, first);
+    double totals[FEW_TARGETS][COPIES];
+    memset(totals, 0, map->extent * sizeof *totals);
+    size_t i = 0;
+    for (; i + COPIES <= count; i += COPIES)
+#pragma GCC unroll 4
+        for (size_t k = 0; k < COPIES; k++) totals[table[i + k]][k] += x[i + k];
+    for (; i < count; i++) totals[table[i]][0] += x[i];
+    for (size_t j = 0; j < map->extent; j++)
+        in->out[j] += (totals[j][0] + totals[j][1]) + (totals[j][2] + totals[j][3]);
+}
+
+static void scatter_in_runs(const Instruction *in, size_t first, size_t count) {
+    const int32_t *table = ((const Map *)in->detail)->table + first;
+    const double *x = hn_operand(in, 0, first);
+    for (size_t i = 0; i < count;) {
+        int32_t to = table[i];
+        double total = x[i++];
+        for (; i + 4 <= count &&
+               !((table[i] ^ to) | (table[i + 1] ^ to) | (table[i + 2] ^ to) | (table[i + 3] ^ to));
+             i += 4)
+            total += (x[i] + x[i + 1]) + (x[i + 2] + x[i + 3]);
+        for (; i < count && table[i] == to; i++) total += x[i];
+        in->out[to] += total;
+    }
+}
 
 #define QUOTE_(word) #word
 #define QUOTE(word) QUOTE_(word)
@@ -115,8 +166,13 @@ const Kernels PER_ISA(hn_kernels) = {
     .elementwise = PER_ISA(hn_elementwise_kernels),
     .gather = gather,
     .pick = pick,
-    .scatter = {scatter_storing, scatter_adding},
-    .sum = {sum_storing, sum_adding},
-    .dot = {dot_storing, dot_adding},
+    .columns = PER_ISA(hn_columns),
+    .scatter = {BOTH(scatter)},
+    .sum = {BOTH(sum)},
+    .dot = {BOTH(dot)},
+    .log_sum = {BOTH(log_sum)},
+    .column_dots = {BOTH(column_dots)},
+    .scatter_to_few = scatter_to_few,
+    .scatter_in_runs = scatter_in_runs,
     .tape = PER_ISA(hn_run_tape),
 };

@@ -22,10 +22,10 @@
     X(MAX, "max", 2, WHERE((a > b) | (a != a), a, b))                  \
     X(ABS, "abs", 1, ABSOLUTE(a))                                      \
     X(SQRT, "sqrt", 1, EACH(sqrt, a))                                  \
-    X(EXP, "exp", 1, EXPONENTIAL(a))                                   \
+    X(EXP, "exp", 1, FAST(exp, a))                                     \
     X(EXPM1, "expm1", 1, LIBM(expm1, a))                               \
-    X(LOG, "log", 1, LIBM(log, a))                                     \
-    X(LOG1P, "log1p", 1, LIBM(log1p, a))                               \
+    X(LOG, "log", 1, FAST(log, a))                                     \
+    X(LOG1P, "log1p", 1, FAST(log1p, a))                               \
     X(LOG10, "log10", 1, LIBM(log10, a))                               \
     X(SIN, "sin", 1, LIBM(sin, a))                                     \
     X(COS, "cos", 1, LIBM(cos, a))                                     \
@@ -40,10 +40,10 @@
     X(FLOOR, "floor", 1, EACH(floor, a))                               \
     X(CEIL, "ceil", 1, EACH(ceil, a))                                  \
     X(ROUND, "round", 1, EACH(round, a))                               \
-    X(LGAMMA, "lgamma", 1, GAMMA(lgamma, a))                           \
-    X(DIGAMMA, "digamma", 1, GAMMA(digamma, a))                        \
+    X(LGAMMA, "lgamma", 1, FAST(lgamma, a))                            \
+    X(DIGAMMA, "digamma", 1, FAST(digamma, a))                         \
     X(TRIGAMMA, "trigamma", 1, EACH(hn_trigamma, a))                   \
-    X(DECAY, "decay", 1, EXPONENTIAL(-ABSOLUTE(a)))                    \
+    X(DECAY, "decay", 1, FAST(exp, -ABSOLUTE(a)))                      \
     X(INV_LOGIT, "inv_logit", 2, WHERE(a >= 0, ALL(1), b) / (1 + b))   \
     X(LOG1P_EXP, "log1p_exp", 2, WHERE(a > 0, a, ALL(0)) + b)          \
     X(LESS, "less", 2, WHERE(a < b, ALL(1), ALL(0)))                   \
@@ -58,26 +58,29 @@
 // LOG1P_EXP takes log1p(decay(a)), so that a logistic likelihood and its slope share one exp.
 // STAND_IN has the value of a and the derivative of b, which is never evaluated.
 
-// X(op, name); ir.h says what each one does.
-#define ARRAY_OPS(X)        \
-    X(CONSTANT, "constant") \
-    X(INPUT, "input")       \
-    X(LEAF, "leaf")         \
-    X(LATE, "late")         \
-    X(GATHER, "gather")     \
-    X(SCATTER, "scatter")   \
-    X(GREATEST, "greatest") \
-    X(PRODUCT, "product")   \
-    X(DOT, "dot")           \
-    X(PICK, "pick")         \
-    X(PLACE, "place")       \
-    X(SPECIAL, "special")   \
-    X(RANDOM, "random")     \
-    X(ROUTINE, "routine")   \
-    X(MATMUL, "matmul")     \
-    X(CHOLESKY, "cholesky") \
-    X(SOLVE, "solve")       \
-    X(LOG_DET, "log_det")   \
+// X(op, name); ir.h says what each one does, but for those that only vm/fuse.c makes.
+#define ARRAY_OPS(X)              \
+    X(CONSTANT, "constant")       \
+    X(INPUT, "input")             \
+    X(LEAF, "leaf")               \
+    X(LATE, "late")               \
+    X(GATHER, "gather")           \
+    X(SCATTER, "scatter")         \
+    X(GREATEST, "greatest")       \
+    X(PRODUCT, "product")         \
+    X(DOT, "dot")                 \
+    X(PICK, "pick")               \
+    X(PLACE, "place")             \
+    X(LOG_SUM, "log_sum")         \
+    X(COLUMNS, "columns")         \
+    X(COLUMN_DOTS, "column_dots") \
+    X(SPECIAL, "special")         \
+    X(RANDOM, "random")           \
+    X(ROUTINE, "routine")         \
+    X(MATMUL, "matmul")           \
+    X(CHOLESKY, "cholesky")       \
+    X(SOLVE, "solve")             \
+    X(LOG_DET, "log_det")         \
     X(ARGSORT, "argsort")
 
 #define AS_ENUMERATOR(op, ...) OP_##op,
@@ -85,5 +88,9 @@ typedef enum { ELEMENTWISE_OPS(AS_ENUMERATOR) ARRAY_OPS(AS_ENUMERATOR) OP_COUNT 
 #undef AS_ENUMERATOR
 
 enum { ELEMENTWISE_COUNT = OP_CONSTANT };
+
+static inline int hn_is_slow(Op op) {
+    return (op >= OP_POW && op <= OP_MUL_MOD) || (op >= OP_EXP && op <= OP_DECAY);
+}
 
 #endif

@@ -13,7 +13,11 @@
 #define EACH3(f, x, y, z) f(x, y, z)
 #define LIBM(f, x) f(x)
 #define LIBM2(f, x, y) f(x, y)
-#define EXPONENTIAL(x) exp(x)
-#define GAMMA(f, x) hn_##f(x)
+#define FAST(f, x) SCALAR_##f(x)
+#define SCALAR_exp exp
+#define SCALAR_log log
+#define SCALAR_log1p log1p
+#define SCALAR_lgamma hn_lgamma
+#define SCALAR_digamma hn_digamma
 
 #endif

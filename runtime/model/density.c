@@ -99,8 +99,13 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
 
     Node *fast[] = {[VALUE] = value, [DOUBT] = NULL};
     Node *failures = assume_likely(b, &fast[VALUE]);
-    Passes passes = {hn_pass_is_on(job, "sums"), hn_pass_is_on(job, "rows"), hn_pass_is_on(job, "squares"),
-                     note_rewrite, job};
+    Passes passes = {hn_pass_is_on(job, "sums"),
+                     hn_pass_is_on(job, "rows"),
+                     hn_pass_is_on(job, "squares"),
+                     hn_pass_is_on(job, "predictors"),
+                     hn_pass_is_on(job, "scans"),
+                     note_rewrite,
+                     job};
     hn_optimise(b, &fast[VALUE], &passes);
     fast[DERIVATIVE] = derivative(b, &density, fast[VALUE], position, false);
     Node *total = hn_sum(b, fast[DERIVATIVE]);

@@ -1,1 +1,2 @@
-libcore_la_SOURCES += %D%/optimise.h %D%/optimiser.h %D%/optimise.c %D%/sums.c %D%/rows.c %D%/squares.c
+libcore_la_SOURCES += %D%/optimise.h %D%/optimiser.h %D%/optimise.c %D%/sums.c %D%/rows.c %D%/squares.c \
+    %D%/terms.c %D%/predictors.c

@@ -26,9 +26,34 @@ static Optimiser survey(Builder *b, Node **value, const Passes *passes) {
     return o;
 }
 
-static bool is_sum(const Optimiser *o, const Node *node) {
-    return node->op == OP_SCATTER && node->arity == 1 && node->in[0]->length >= 2 * node->length &&
-           !hn_in_scan(o, node);
+static Node *better_sum(Optimiser *o, Node *node) {
+    bool is_sum = node->op == OP_SCATTER && node->arity == 1 && node->in[0]->length >= 2 * node->length;
+    return is_sum && !hn_in_scan(o, node)
+               ? hn_pull_through(o, node->in[0], (Sum){hn_number(o->b, 1), node->maps[0], false})
+               : NULL;
+}
+
+static Node *better_predictor(Optimiser *o, Node *node) {
+    return (node->op == OP_ADD || node->op == OP_SUB) && !hn_in_scan(o, node) ? hn_compact_predictor(o, node)
+                                                                              : NULL;
+}
+
+// The square of x with no sqrt left in it, if x only moves square roots and values from outside its scan.
+static Node *without_root(Optimiser *o, Node *x, int depth) {
+    if (!hn_in_scan(o, x)) return hn_unary(o->b, OP_SQUARE, x);
+    if (x->op == OP_SQRT) return x->in[0];
+    bool moves =
+        x->op == OP_LATE || x->op == OP_GATHER || (x->op == OP_SCATTER && hn_owners(o->b, x)->disjoint);
+    if (!moves || depth == 0) return NULL;
+    Node **in = NEW_ARRAY(o->b->c, Node *, x->arity);
+    for (size_t k = 0; k < x->arity; k++)
+        if (!(in[k] = without_root(o, x->in[k], depth - 1))) return NULL;
+    return x->op == OP_LATE ? in[0] : hn_remake(o->b, x, in);
+}
+
+// A recurrence on a standard deviation is often a linear one on the variance.
+static Node *better_square(Optimiser *o, Node *node) {
+    return node->op == OP_SQUARE && hn_in_scan(o, node) ? without_root(o, node->in[0], 4) : NULL;
 }
 
 static void mark_operands(const Optimiser *o, const Node *node, bool *live, Table *seen) {
@@ -43,22 +68,21 @@ static void mark_operands(const Optimiser *o, const Node *node, bool *live, Tabl
     }
 }
 
-// From the top down, so that a sum which an outer one has absorbed is never looked at.
-static void rewrite_sums(Builder *b, Node **value, const Passes *passes) {
+// From the top down, so that a node which an outer one has absorbed is never looked at.
+static void rewrite(Builder *b, Node **value, const Passes *passes, Node *(*improve)(Optimiser *, Node *)) {
     Optimiser o = survey(b, value, passes);
     NodeMap replacements = {0};
     Table seen = {0};
     bool *live = NEW_ARRAY(b->c, bool, o.order.count);
     live[o.order.count - 1] = true;
     for (size_t i = o.order.count; i-- > 0;) {
-        Node *node = o.order.nodes[i], *better = node;
         if (!live[i] && !o.order.scan[i]) continue;
-        if (is_sum(&o, node))
-            better = hn_pull_through(&o, node->in[0], (Sum){hn_number(b, 1), node->maps[0], false});
-        if (better != node) hn_map_node(b, &replacements, node, better);
-        mark_operands(&o, better == node ? node : &(Node){.arity = 1, .in = &better}, live, &seen);
+        Node *node = o.order.nodes[i], *better = improve(&o, node);
+        if (better == node) better = NULL;
+        if (better) hn_map_node(b, &replacements, node, better);
+        mark_operands(&o, better ? &(Node){.arity = 1, .in = &better} : node, live, &seen);
     }
-    hn_rebuild(b, value, 1, &replacements, NULL, NULL);
+    if (replacements.nodes) hn_rebuild(b, value, 1, &replacements, NULL, NULL);
 }
 
 // A difference from a large constant may be exact, and regrouping would round it.
@@ -106,7 +130,8 @@ static void collect_terms(Builder *b, Node **value, const Passes *passes) {
 }
 
 void hn_optimise(Builder *b, Node **value, const Passes *passes) {
-    if (!passes->sums && !passes->rows && !passes->squares) return;
-    rewrite_sums(b, value, passes);
+    if (passes->scans) rewrite(b, value, passes, better_square);
+    if (passes->sums || passes->rows) rewrite(b, value, passes, better_sum);
+    if (passes->predictors) rewrite(b, value, passes, better_predictor);
     if (passes->sums) collect_terms(b, value, passes);
 }

@@ -5,9 +5,11 @@
 #include "ir/ir.h"
 
 typedef struct {
-    bool sums;     // pulls unknowns out of sums, which leaves sufficient statistics
-    bool rows;     // evaluates equal rows once
-    bool squares;  // shortens a sum of squares of affine terms by QR
+    bool sums;        // pulls unknowns out of sums, which leaves sufficient statistics
+    bool rows;        // evaluates equal rows once
+    bool squares;     // shortens a sum of squares of affine terms by QR, with `sums`
+    bool predictors;  // adds up the terms of a linear predictor by group, or as a matrix product
+    bool scans;       // takes a square root and its square out of a recurrence
     // Told of each rewrite that shortens an array. May be NULL.
     void (*report)(void *user, const char *what, size_t rows_before, size_t rows_after);
     void *user;

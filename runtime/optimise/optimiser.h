@@ -45,7 +45,24 @@ Node *hn_restrict(Optimiser *o, Node *node, const Map *rows);
 Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum);
 Node *hn_sum_weighted_rows(Optimiser *o, Node *x, Sum sum);
 
-// ---- squares.c ----
+// ---- terms.c, squares.c, predictors.c ----
+
+// factor * data * unknown. The factor is kept apart so that columns of data need not be copied, and the
+// term with no unknown has the number 1 for one.
+typedef struct {
+    double factor;
+    Node *data, *unknown;
+} Term;
+
+typedef LIST(Term) Terms;
+
+// Writes x as a sum of terms, the constant one first. Only `fully` does it multiply out brackets, or look
+// inside what something else needs too. False if there are too many terms.
+bool hn_expand(Optimiser *o, Node *x, bool fully, Terms *terms);
+Node *hn_term_data(Builder *b, Term term);
+// A long sum of terms, with those that depend on few groups added up by group, and the columns of data
+// side by side in one matrix.
+Node *hn_compact_predictor(Optimiser *o, Node *x);
 
 Node *hn_sum_squares(Optimiser *o, Node *residual, Sum sum);
 

@@ -7,62 +7,7 @@
 #include "math/linalg.h"
 #include "optimise/optimiser.h"
 
-enum { MOST_TERMS = 512, DEEPEST = 600, BLOCK_ROWS = 128, FEWEST_ROWS = 24 };
-
-// factor * data * unknown. The factor is kept apart so that columns of data need not be copied, and the
-// term with no unknown has the number 1 for one.
-typedef struct {
-    double factor;
-    Node *data, *unknown;
-} Term;
-
-typedef LIST(Term) Terms;
-
-static Term times(Builder *b, Term term, Node *x) {
-    if (x->op == OP_CONSTANT && x->length == 1) return term.factor *= x->values[0], term;
-    Node **part = hn_is_constant(x) ? &term.data : &term.unknown;
-    *part = hn_is_number(*part, 1) ? x : hn_mul(b, *part, x);
-    return term;
-}
-
-static Node *data_of(Builder *b, Term term) { return hn_mul(b, hn_number(b, term.factor), term.data); }
-
-static bool add_term(Builder *b, Terms *terms, Term term) {
-    for (Term *same = terms->items; same < terms->items + terms->count; same++)
-        if (same->unknown == term.unknown) {
-            *same = same->factor == 0
-                        ? term
-                        : (Term){1, hn_add(b, data_of(b, *same), data_of(b, term)), term.unknown};
-            return true;
-        }
-    PUSH(b->c, *terms, term);
-    return terms->count <= MOST_TERMS;
-}
-
-// Adds the terms of `by` times x. Whatever is not affine counts as one unknown.
-static bool expand(Optimiser *o, Node *x, Term by, Terms *terms, int *budget) {
-    Builder *b = o->b;
-    Term negated = {-by.factor, by.data, by.unknown};
-    if (--*budget < 0) return false;
-    Op op = x->length == 1 || hn_in_scan(o, x) ? OP_LEAF : x->op;
-    if (op == OP_NEG) return expand(o, x->in[0], negated, terms, budget);
-    if (op == OP_ADD || op == OP_SUB)
-        return expand(o, x->in[0], by, terms, budget) &&
-               expand(o, x->in[1], op == OP_ADD ? by : negated, terms, budget);
-    if (op == OP_DIV && x->in[1]->op == OP_CONSTANT)
-        return expand(o, x->in[0], times(b, by, hn_div(b, hn_number(b, 1), x->in[1])), terms, budget);
-    for (size_t k = 0; op == OP_MUL && k < 2; k++)
-        if (x->in[k]->op == OP_CONSTANT || x->in[k]->length == 1)
-            return expand(o, x->in[1 - k], times(b, by, x->in[k]), terms, budget);
-    for (size_t k = 0; op == OP_MUL && k < 2; k++)
-        if (x->in[k]->op == OP_GATHER) return expand(o, x->in[1 - k], times(b, by, x->in[k]), terms, budget);
-    if (op != OP_MATMUL || !hn_is_data_product(x)) return add_term(b, terms, times(b, by, x));
-    for (size_t k = 0; k < x->size.inner; k++) {
-        Term column = times(b, by, hn_slice(b, x->in[0], k * x->length, x->length));
-        if (!add_term(b, terms, times(b, column, hn_slice(b, x->in[1], k, 1)))) return false;
-    }
-    return true;
-}
+enum { BLOCK_ROWS = 128, FEWEST_ROWS = 24 };
 
 // A triangle that takes in rows a block at a time.
 typedef struct {
@@ -192,10 +137,8 @@ Node *hn_sum_squares(Optimiser *o, Node *residual, Sum sum) {
     Nodes by_row = {0};
     if (rows < FEWEST_ROWS || !(sum.weights->range.low >= 0) || !(sum.weights->range.high < 1e100))
         return NULL;
-    Node *one = hn_number(b, 1);
-    PUSH(b->c, found, (Term){0, one, one});
-    if (!expand(o, residual, (Term){1, one, one}, &found, &(int){DEEPEST}) || !arrange(&p, &found, &by_row))
-        return NULL;
+
+    if (!hn_expand(o, residual, true, &found) || !arrange(&p, &found, &by_row)) return NULL;
     p.kept = sum.into->extent == 1 ? by_row.count : p.terms.count;
     size_t pooled = p.terms.count - p.kept;
     if (rows < 2 * p.terms.count || !(p.groups = hn_group_rows(o, by_row.items, by_row.count, sum.into,

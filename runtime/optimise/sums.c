@@ -94,7 +94,7 @@ static Node *through_repeat(Optimiser *o, Node *repeat, Node *by_index, int dept
 static Node *through_product(Optimiser *o, Node *x, Sum sum, int depth) {
     Builder *b = o->b;
     for (size_t k = 0; k < 2; k++)
-        if (x->in[k]->op == OP_CONSTANT)
+        if (x->in[k]->op == OP_CONSTANT && x->in[k]->length > 1)
             return pull(o, x->in[1 - k], reweighted(b, sum, x->in[k], x->op == OP_TIMES), depth);
     for (size_t k = 0; k < 2; k++) {
         Node *factor = x->in[k], *other = x->in[1 - k];
@@ -111,6 +111,8 @@ static Node *through_product(Optimiser *o, Node *x, Sum sum, int depth) {
 static Node *through_square(Optimiser *o, Node *x, Sum sum, int depth) {
     Builder *b = o->b;
     Node *z = x->in[0], *shorter;
+    if (sum.weights->range.high <= 0 && sum.weights->range.low < 0)
+        return hn_neg(b, pull(o, x, reweighted(b, sum, hn_number(b, -1), false), depth));
     for (size_t k = 0; z->op == OP_MUL && !hn_is_shared(o, z) && !hn_in_scan(o, z) && k < 2; k++) {
         Node *scale = z->in[k], *residual = z->in[1 - k];
         if (scale->length == 1)

@@ -64,7 +64,7 @@ static Command command_for(const Emitter *e, const Node *node, Kernel *run, cons
     return command;
 }
 
-static bool accumulates(const Node *node) { return node->op == OP_SCATTER || node->op == OP_DOT; }
+static bool accumulates(const Node *node) { return node->op == OP_SCATTER || hn_is_fused_sum(node); }
 
 static bool only_stores(Emitter *e, Node *node) {
     return node->op == OP_SCATTER && hn_owners(e->b, node)->disjoint && hn_owners(e->b, node)->complete;
@@ -79,7 +79,8 @@ static bool start_accumulating(Emitter *e, const Task *task) {
     storage->started = true;
     if (only_stores(e, node)) return false;
     if (started) return true;
-    if (node->length == 1 && !task->loop) return false;
+    bool covers = node->length == 1 || hn_is_fused_sum(node) || hn_map_is_identity(node->maps[task->piece]);
+    if (covers && !task->loop) return false;
     if (node->length == 1)
         hn_add_step(e, STEP_COPY, hn_address(e, node), 0, 0, 0);
     else
@@ -92,6 +93,16 @@ static bool start_accumulating(Emitter *e, const Task *task) {
     return true;
 }
 
+static Kernel *scatter_kernel(const Kernels *kernels, const Map *map, bool adds) {
+    if (map->extent == 1) return kernels->sum[adds];
+    if (!adds || !map->table) return kernels->scatter[adds];
+    size_t repeats = 0;
+    for (size_t i = 1; i < map->length; i++) repeats += map->table[i] == map->table[i - 1];
+    if (4 * repeats >= 3 * map->length) return kernels->scatter_in_runs;
+    return map->extent <= FEW_TARGETS && map->length >= 8 * map->extent ? kernels->scatter_to_few
+                                                                        : kernels->scatter[adds];
+}
+
 static void emit_piece(Emitter *e, const Task *task, const Node *node) {
     const Node *piece = node->in[task->piece];
     const Map *map = node->maps[task->piece];
@@ -101,7 +112,7 @@ static void emit_piece(Emitter *e, const Task *task, const Node *node) {
         hn_add_step(e, adds ? OP_ADD : STEP_COPY, to, from, to, 0);
     }
     if (task->kind == TASK_SCALAR) return;
-    Kernel *run = node->length == 1 ? e->b->kernels->sum[adds] : e->b->kernels->scatter[adds];
+    Kernel *run = scatter_kernel(e->b->kernels, map, adds);
     add_command(e,
                 (Command){.run = run,
                           .length = piece->length,
@@ -111,19 +122,27 @@ static void emit_piece(Emitter *e, const Task *task, const Node *node) {
                 map->table ? 8 : 1);
 }
 
-static void emit_dot(Emitter *e, const Task *task, const Node *node) {
-    Kernel *run = e->b->kernels->dot[start_accumulating(e, task)];
-    Command command = command_for(e, node, run, NULL);
+static const MatrixSize *matrix_size(Emitter *e, const Node *node, size_t rows) {
+    return hn_copy(e->b->c, &(MatrixSize){rows, node->in[0]->length / rows}, 1, sizeof(MatrixSize));
+}
+
+static void emit_fused_sum(Emitter *e, const Task *task, const Node *node) {
+    const Kernels *kernels = e->b->kernels;
+    Kernel *const *pair = node->op == OP_DOT       ? kernels->dot
+                          : node->op == OP_LOG_SUM ? kernels->log_sum
+                                                   : kernels->column_dots;
+    Kernel *run = pair[start_accumulating(e, task)];
+    Command command = command_for(e, node, run, matrix_size(e, node, task->length));
     command.length = task->length;
-    add_command(e, command, 1);
+    add_command(e, command, node->length);
 }
 
 static void emit_elementwise(Emitter *e, const Node *node) {
     unsigned scalars = 0;
     for (size_t k = 0; k < node->arity; k++) scalars |= (unsigned)(node->in[k]->length == 1) << k;
-    bool is_slow = node->op == OP_POW || (node->op >= OP_EXP && node->op <= OP_DECAY);
+
     add_command(e, command_for(e, node, e->b->kernels->elementwise[node->op][scalars], NULL),
-                is_slow ? 8 : 1);
+                hn_is_slow(node->op) ? 8 : 1);
 }
 
 static void note_matrix_work(Program *program, const Node *node) {
@@ -141,6 +160,10 @@ static void emit_array(Emitter *e, const Node *node) {
     switch (node->op) {
     case OP_GATHER:
         add_command(e, command_for(e, node, kernels->gather, node->maps[0]), node->maps[0]->table ? 4 : 1);
+        break;
+    case OP_COLUMNS:
+        add_command(e, command_for(e, node, kernels->columns, matrix_size(e, node, node->length)),
+                    node->in[1]->length);
         break;
     case OP_PICK: add_command(e, command_for(e, node, kernels->pick, &node->in[0]->length), 8); break;
     case OP_SPECIAL: add_command(e, command_for(e, node, hn_run_special, node), 200); break;
@@ -190,7 +213,7 @@ static void emit_task(Emitter *e, const Task *task) {
         storage->place = hn_storage(e, node->in[0])->place;
         storage->place.offset += (size_t)node->maps[0]->offset;
     } else if (accumulates(node)) {
-        (node->op == OP_DOT ? emit_dot : emit_piece)(e, task, node);
+        (node->op == OP_SCATTER ? emit_piece : emit_fused_sum)(e, task, node);
     } else {
         allocate(e, task->position, task->in_prologue);
         (task->kind == TASK_SCALAR     ? emit_scalar

@@ -1,28 +1,11 @@
 // The last rewrites before a graph is scheduled, which suit it to the kernels.
+#include <string.h>
+
 #include "vm/program.h"
 
-enum { MOST_COLUMNS = 64 };
-
-// A tall matrix times a vector, as work on its columns, joins the loop around it: one pass over the data.
-static Node *by_columns(Builder *b, Dimensions size, Node *matrix, Node *vector) {
-    size_t tall = size.transpose_first ? size.inner : size.rows, count = matrix->length / tall;
-    if (size.columns != 1 || tall <= TILE || count > MOST_COLUMNS) return NULL;
-    Node *terms[MOST_COLUMNS], *total = hn_number(b, 0);
-    for (size_t k = 0; k < count; k++) {
-        Node *column = hn_slice(b, matrix, k * tall, tall);
-        if (size.transpose_first)
-            terms[k] = hn_sum(b, hn_mul(b, column, vector));
-        else
-            total = hn_add(b, total, hn_mul(b, column, hn_slice(b, vector, k, 1)));
-    }
-    return size.transpose_first ? hn_concat(b, terms, count) : total;
-}
-
-static Node *lower(Builder *b, Node *old, Node *const *in, void *user) {
-    (void)user;
-    if (old->op == OP_LIKELY || old->op == OP_FIXED) return in[0];
-    if (old->op == OP_STAND_IN) return hn_splat(b, in[0], old->length);
-    return old->op == OP_MATMUL ? by_columns(b, old->size, in[0], in[1]) : NULL;
+static Node *strip_marks(Builder *b, Node *old, Node *const *in, void *user) {
+    (void)b, (void)user;
+    return old->op == OP_LIKELY || old->op == OP_FIXED || old->op == OP_STAND_IN ? in[0] : NULL;
 }
 
 typedef struct {
@@ -30,48 +13,75 @@ typedef struct {
     const uint32_t *uses;
 } Census;
 
-// A product that only `user` needs, and that runs where `user` does.
-static bool can_absorb(const Census *census, const Node *user, size_t k) {
-    const Node *product = user->in[k];
-    size_t at = census->order.position[product->id];
-    return (product->op == OP_MUL || product->op == OP_SQUARE) && census->uses[at] == 1 &&
-           census->order.scan[at] == census->order.scan[census->order.position[user->id]];
+static uint32_t scan_of(const Census *census, const Node *node) {
+    return census->order.scan[census->order.position[node->id]];
 }
 
-static Node *fuse_products(Builder *b, Node *old, Node *const *in, void *user) {
+// Whether only `user` needs its operand, which runs where `user` does.
+static bool can_absorb(const Census *census, const Node *user, size_t k) {
+    return census->uses[census->order.position[user->in[k]->id]] == 1 &&
+           scan_of(census, user->in[k]) == scan_of(census, user);
+}
+
+static bool is_product(const Node *node) { return node->op == OP_MUL || node->op == OP_SQUARE; }
+
+static Node *second_factor(const Node *product) { return product->in[product->arity - 1]; }
+
+static Node *make(Builder *b, Op op, size_t length, Node *x, Node *y, Dimensions size) {
+    return hn_intern(
+        b, &(Node){.op = op, .length = length, .arity = y ? 2 : 1, .in = (Node *[]){x, y}, .size = size});
+}
+
+static Node *fuse_sum(Builder *b, const Census *census, const Node *old, Node *x) {
+    enum { LOG_SUM_FROM = 32 };
+    if (is_product(x) && x->in[0]->length == second_factor(x)->length)
+        return make(b, OP_DOT, 1, x->in[0], second_factor(x), (Dimensions){0});
+    if (x->length < LOG_SUM_FROM) return NULL;
+    if (x->op == OP_LOG) return make(b, OP_LOG_SUM, 1, x->in[0], NULL, (Dimensions){0});
+    if (x->op != OP_LOG1P_EXP || !can_absorb(census, old->in[0], 1) || x->in[1]->op != OP_LOG1P) return NULL;
+    Node *logs = make(b, OP_LOG_SUM, 1, hn_add(b, hn_number(b, 1), x->in[1]->in[0]), NULL, (Dimensions){0});
+    return hn_add(b, logs, hn_sum(b, hn_apply_exactly(b, OP_MAX, x->in[0], hn_number(b, 0), NULL)));
+}
+
+// A matrix times a vector joins the loop around it, so that the data is read once.
+static Node *fuse_matmul(Builder *b, const Node *old, Node *const *in) {
+    Dimensions size = old->size;
+    if (size.columns == 1)
+        return make(b, size.transpose_first ? OP_COLUMN_DOTS : OP_COLUMNS, old->length, in[0], in[1], size);
+    if (size.rows == 1)
+        return make(b, size.transpose_second ? OP_COLUMNS : OP_COLUMN_DOTS, old->length, in[1], in[0], size);
+    return NULL;
+}
+
+static Node *fuse_addition(Builder *b, const Census *census, const Node *old, Node *const *in) {
+    for (size_t k = 0; k < 2; k++) {
+        if (!is_product(in[k]) || !can_absorb(census, old, k) || in[k]->length != old->length) continue;
+        Op op = old->op == OP_ADD ? OP_MUL_ADD : k == 0 ? OP_MUL_SUB : OP_SUB_MUL;
+        return hn_apply_exactly(b, op, in[k]->in[0], second_factor(in[k]), in[1 - k]);
+    }
+    return NULL;
+}
+
+static Node *fuse_node(Builder *b, Node *old, Node *const *in, void *user) {
     const Census *census = user;
+    Node *fused = NULL;
     bool is_sum =
         old->op == OP_SCATTER && old->length == 1 && old->arity == 1 && old->in[0]->length > FEW_STEPS;
-    if (is_sum && !census->order.scan[census->order.position[old->id]] && can_absorb(census, old, 0)) {
-        Node *pair[] = {in[0]->in[0], in[0]->in[in[0]->arity - 1]};
-        if (pair[0]->length == pair[1]->length)
-            return hn_intern(b, &(Node){.op = OP_DOT, .length = 1, .arity = 2, .in = pair});
-    }
-    for (size_t k = 0; k < 2 && (old->op == OP_ADD || old->op == OP_SUB); k++) {
-        if (!can_absorb(census, old, k) || in[k]->length != old->length) continue;
-        Op op = old->op == OP_ADD ? OP_MUL_ADD : k == 0 ? OP_MUL_SUB : OP_SUB_MUL;
-        return hn_apply_exactly(b, op, in[k]->in[0], in[k]->in[in[k]->arity - 1], in[1 - k]);
-    }
-    if (old->arity == 0) return old;
-    Node same = {.op = old->op,
-                 .length = old->length,
-                 .arity = old->arity,
-                 .in = (Node **)in,
-                 .maps = old->maps,
-                 .special = old->special,
-                 .variate = old->variate,
-                 .routine = old->routine,
-                 .index = old->index,
-                 .size = old->size,
-                 .depends = old->depends & ON_RANDOM,
-                 .owners = old->owners};
+    if (is_sum && !scan_of(census, old) && can_absorb(census, old, 0))
+        fused = fuse_sum(b, census, old, in[0]);
+    if (old->op == OP_MATMUL && !scan_of(census, old) && old->size.inner > 1) fused = fuse_matmul(b, old, in);
+    if (old->op == OP_ADD || old->op == OP_SUB) fused = fuse_addition(b, census, old, in);
+    if (fused || old->arity == 0 || memcmp(in, old->in, old->arity * sizeof(Node *)) == 0)
+        return fused ? fused : old;
+    Node same = *old;  // as it is: simplifying might undo a fusion
+    same.in = (Node **)in;
     return hn_intern(b, &same);
 }
 
 void hn_fuse(Builder *b, Node **roots, size_t count) {
-    hn_rebuild(b, roots, count, NULL, lower, NULL);
-    hn_rebuild(b, roots, count, NULL, NULL, NULL);  // drops any LATE that is no longer in a cycle
+    hn_rebuild(b, roots, count, NULL, strip_marks, NULL);
+    hn_simplify_recurrences(b, roots, count);
     Census census = {.order = hn_order(b, roots, count, NULL)};
     census.uses = hn_count_uses(b, &census.order, roots, count);
-    hn_rebuild(b, roots, count, NULL, fuse_products, &census);
+    hn_rebuild(b, roots, count, NULL, fuse_node, &census);
 }

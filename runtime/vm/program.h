@@ -51,9 +51,17 @@ struct Machine {
     bool prologue_is_stale;
 };
 
-// ---- fuse.c ----
+// ---- fuse.c, recurrences.c ----
 
+// Brings in fused products and DOT; LOG_SUM, the sum of logs; COLUMNS, a matrix times a vector; and
+// COLUMN_DOTS, its transpose.
 void hn_fuse(Builder *b, Node **roots, size_t count);
+void hn_simplify_recurrences(Builder *b, Node **roots, size_t count);
+
+// These add up an array, which is their last operand.
+static inline bool hn_is_fused_sum(const Node *node) {
+    return node->op == OP_DOT || node->op == OP_LOG_SUM || node->op == OP_COLUMN_DOTS;
+}
 
 // ---- schedule.c ----
 

@@ -22,7 +22,7 @@ typedef struct {
 
 static bool works_by_element(const Node *node) {
     return hn_is_elementwise(node->op) || node->op == OP_SPECIAL || node->op == OP_RANDOM ||
-           node->op == OP_GATHER || node->op == OP_PICK;
+           node->op == OP_GATHER || node->op == OP_PICK || node->op == OP_COLUMNS;
 }
 
 void hn_visit_operands(const Order *order, const Task *task, OperandVisit *visit, void *user) {
@@ -38,7 +38,9 @@ void hn_visit_operands(const Order *order, const Task *task, OperandVisit *visit
         visit(user, node->in[task->piece], task->kind == TASK_TILED);
     } else {
         for (size_t k = 0; k < node->arity; k++) {
-            bool is_source = k == 0 && (node->op == OP_GATHER || node->op == OP_PICK);
+            bool is_source =
+                node->op == OP_COLUMNS ||
+                (k == 0 && (node->op == OP_GATHER || node->op == OP_PICK || node->op == OP_COLUMN_DOTS));
             visit(user, node->in[k],
                   task->kind == TASK_TILED && !is_source && node->in[k]->length == task->length);
         }
@@ -58,8 +60,8 @@ static void add_tasks(Scheduler *s, uint32_t position, bool in_prologue) {
         task.kind = TASK_SCALAR;
     else if (works_by_element(node))
         task.kind = kind_of(task.length, 1);
-    else if (node->op == OP_DOT)
-        task.kind = kind_of(task.length = node->in[0]->length, 0);
+    else if (hn_is_fused_sum(node))
+        task.kind = kind_of(task.length = node->in[node->arity - 1]->length, 0);
     s->unfinished[position] = in_pieces ? (uint32_t)node->arity : 1;
     for (; task.piece < s->unfinished[position]; task.piece++) {
         if (in_pieces) task.kind = kind_of(task.length = node->in[task.piece]->length, FEW_STEPS);
