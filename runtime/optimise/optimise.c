@@ -7,7 +7,7 @@ static bool is_old(const Optimiser *o, const Node *node) {
     return node->id < o->first_new && o->order.nodes[o->order.position[node->id]] == node;
 }
 
-bool hn_is_shared(const Optimiser *o, const Node *node) {
+bool hn_has_other_uses(const Optimiser *o, const Node *node) {
     return is_old(o, node) && o->uses[o->order.position[node->id]] > 1;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     bool zero_wins;  // over an infinite x
 } Sum;
 
-bool hn_is_shared(const Optimiser *o, const Node *node);
+bool hn_has_other_uses(const Optimiser *o, const Node *node);
 bool hn_in_scan(const Optimiser *o, const Node *node);
 void hn_report(const Optimiser *o, const char *what, size_t before, size_t after);
 
@@ -40,7 +40,7 @@ typedef struct {
 // Groups the rows in which all of the nodes must be equal, and `into` too. NULL past `most` groups.
 const Grouping *hn_group_rows(Optimiser *o, Node *const *nodes, size_t count, const Map *into, size_t most);
 // The node at some rows, with the gather pushed down to the data so that the other rows cost nothing.
-Node *hn_restrict(Optimiser *o, Node *node, const Map *rows);
+Node *hn_at_rows(Optimiser *o, Node *node, const Map *rows);
 // These two, and the next, give NULL if they would not pay.
 Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum);
 Node *hn_sum_weighted_rows(Optimiser *o, Node *x, Sum sum);

@@ -14,7 +14,7 @@ typedef struct {
 typedef LIST(Cluster) Clusters;
 
 static Node *value_of(Optimiser *o, Term term, const Map *rows) {
-    if (rows) term.data = hn_restrict(o, term.data, rows), term.unknown = hn_restrict(o, term.unknown, rows);
+    if (rows) term.data = hn_at_rows(o, term.data, rows), term.unknown = hn_at_rows(o, term.unknown, rows);
     if (term.data->length == 1 || term.unknown->length > 1)
         return hn_mul(o->b, hn_term_data(o->b, term), term.unknown);
     return hn_mul(o->b, term.data, hn_mul(o->b, hn_number(o->b, term.factor), term.unknown));

@@ -145,7 +145,7 @@ static Node *restrict_afresh(Optimiser *o, Node *node, const Map *rows, int dept
     return hn_remake(b, node, in);
 }
 
-Node *hn_restrict(Optimiser *o, Node *node, const Map *rows) { return restrict_at(o, node, rows, 0); }
+Node *hn_at_rows(Optimiser *o, Node *node, const Map *rows) { return restrict_at(o, node, rows, 0); }
 
 Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum) {
     Builder *b = o->b;
@@ -153,7 +153,7 @@ Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum) {
     if (!rows) return NULL;
     hn_report(o, "equal rows merged", x->length, rows->first->length);
     Node *weights = hn_sum_by(b, hn_splat(b, sum.weights, x->length), rows->group);
-    return hn_plain_sum(b, hn_restrict(o, x, rows->first),
+    return hn_plain_sum(b, hn_at_rows(o, x, rows->first),
                         (Sum){weights, hn_map_compose(b, sum.into, rows->first), sum.zero_wins});
 }
 
@@ -170,6 +170,6 @@ Node *hn_sum_weighted_rows(Optimiser *o, Node *x, Sum sum) {
         if (sum.weights->values[i] != 0) table[count++] = (int32_t)i;
     if (4 * count > 3 * x->length) return NULL;
     const Map *rows = hn_map_from_table(b, table, count, x->length);
-    return hn_plain_sum(b, hn_restrict(o, x, rows),
+    return hn_plain_sum(b, hn_at_rows(o, x, rows),
                         (Sum){hn_gather(b, sum.weights, rows), hn_map_compose(b, sum.into, rows), false});
 }

@@ -93,7 +93,7 @@ static Node *kept_squares(Problem *p) {
     for (size_t k = p->terms.count; k-- > 0;)
         residual = hn_add(b, residual,
                           hn_mul(b, hn_constant(b, p->columns[k], p->row_count),
-                                 hn_restrict(p->o, p->terms.items[k].unknown, rows)));
+                                 hn_at_rows(p->o, p->terms.items[k].unknown, rows)));
     return hn_sum_by(b, hn_splat(b, hn_unary(b, OP_SQUARE, residual), p->row_count),
                      hn_map_compose(b, p->sum.into, rows));
 }

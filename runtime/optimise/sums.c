@@ -60,7 +60,7 @@ static bool has_collapsing_term(const Optimiser *o, const Node *x, int depth) {
 
 static Node *at_leaf(Optimiser *o, Node *x, Sum sum) {
     Node *shorter = o->passes->rows ? hn_sum_distinct_rows(o, x, sum) : NULL;
-    if (!shorter && o->passes->rows && !hn_is_shared(o, x)) shorter = hn_sum_weighted_rows(o, x, sum);
+    if (!shorter && o->passes->rows && !hn_has_other_uses(o, x)) shorter = hn_sum_weighted_rows(o, x, sum);
     return shorter ? shorter : hn_plain_sum(o->b, x, sum);
 }
 
@@ -81,7 +81,7 @@ static Node *through_addition(Optimiser *o, Node *x, Sum sum, int depth) {
         return hn_binary(b, k == 0 ? OP_ADD : x->op, pull(o, common, sum, depth),
                          pull(o, spread, sum, depth));
     }
-    if (hn_is_shared(o, x) || (!is_total(sum) && !has_collapsing_term(o, x, 4))) return NULL;
+    if (hn_has_other_uses(o, x) || (!is_total(sum) && !has_collapsing_term(o, x, 4))) return NULL;
     return hn_binary(b, x->op, pull(o, x->in[0], sum, depth), pull(o, x->in[1], sum, depth));
 }
 
@@ -113,7 +113,7 @@ static Node *through_square(Optimiser *o, Node *x, Sum sum, int depth) {
     Node *z = x->in[0], *shorter;
     if (sum.weights->range.high <= 0 && sum.weights->range.low < 0)
         return hn_neg(b, pull(o, x, reweighted(b, sum, hn_number(b, -1), false), depth));
-    for (size_t k = 0; z->op == OP_MUL && !hn_is_shared(o, z) && !hn_in_scan(o, z) && k < 2; k++) {
+    for (size_t k = 0; z->op == OP_MUL && !hn_has_other_uses(o, z) && !hn_in_scan(o, z) && k < 2; k++) {
         Node *scale = z->in[k], *residual = z->in[1 - k];
         if (scale->length == 1)
             return hn_mul(b, hn_unary(b, OP_SQUARE, scale),
@@ -128,7 +128,8 @@ static Node *through_square(Optimiser *o, Node *x, Sum sum, int depth) {
 static Node *through_scatter(Optimiser *o, Node *x, Sum sum, int depth) {
     Builder *b = o->b;
     bool is_plain_total = is_total(sum) && hn_uniform_value(sum.weights);
-    if (x->arity > MOST_PIECES || hn_is_shared(o, x) || (!is_plain_total && !collapses(o, x, 6))) return NULL;
+    if (x->arity > MOST_PIECES || hn_has_other_uses(o, x) || (!is_plain_total && !collapses(o, x, 6)))
+        return NULL;
     Node *total = hn_number(b, 0), *weights = hn_splat(b, sum.weights, x->length);
     for (size_t k = 0; k < x->arity; k++) {
         Sum part = {hn_gather(b, weights, x->maps[k]), hn_map_compose(b, sum.into, x->maps[k]),
@@ -149,14 +150,14 @@ static Node *through_gather(Optimiser *o, Node *x, Sum sum, int depth) {
 
 static Node *through_select(Optimiser *o, Node *x, Sum sum, int depth) {
     Builder *b = o->b;
-    if (x->in[0]->op != OP_CONSTANT || hn_is_shared(o, x) || !is_total(sum)) return NULL;
+    if (x->in[0]->op != OP_CONSTANT || hn_has_other_uses(o, x) || !is_total(sum)) return NULL;
     Node *otherwise = hn_not(b, x->in[0]);
     return hn_add(b, pull(o, x->in[1], reweighted(b, sum, hn_not(b, otherwise), true), depth),
                   pull(o, x->in[2], reweighted(b, sum, otherwise, true), depth));
 }
 
 static Node *through_data_product(Optimiser *o, Node *x, Sum sum) {
-    if (!hn_is_data_product(x) || !is_total(sum) || hn_is_shared(o, x)) return NULL;
+    if (!hn_is_data_product(x) || !is_total(sum) || hn_has_other_uses(o, x)) return NULL;
     Dimensions size = {.rows = x->size.inner, .columns = 1, .inner = x->size.rows, .transpose_first = true};
     return hn_sum(o->b, hn_mul(o->b, hn_matmul(o->b, x->in[0], hn_splat(o->b, sum.weights, x->length), size),
                                x->in[1]));

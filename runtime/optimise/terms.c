@@ -61,7 +61,7 @@ static bool expand(Expansion *e, Node *x, Term by) {
     Term negated = {-by.factor, by.data, by.unknown};
     if (++e->steps > MOST_STEPS) return false;
     bool is_closed =
-        x->length == 1 || hn_in_scan(e->o, x) || (!e->fully && x != e->root && hn_is_shared(e->o, x));
+        x->length == 1 || hn_in_scan(e->o, x) || (!e->fully && x != e->root && hn_has_other_uses(e->o, x));
     Op op = is_closed ? OP_LEAF : x->op;
     int k = op == OP_MUL ? outer_factor(e, x) : -1;
     if (op == OP_NEG) return expand(e, x->in[0], negated);
