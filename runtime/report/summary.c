@@ -53,8 +53,9 @@ static bool summarise_columns(hunch_fit *fit, ColumnPlan plan, size_t threads) {
     size_t count = plan.chains * plan.draws, columns = fit->info.draw_stride - fit->info.stat_count;
     threads = smaller(threads, 1 + smaller(columns, count * columns / VALUES_FOR_A_THREAD));
     if (!threads) threads = 1;
-    size_t batch = 1 + smaller(smaller(BATCH_COLUMNS - 1, BATCH_VALUES / plan.chains / plan.draws),
-                               columns / (8 * threads));
+    size_t batch =
+        smaller(smaller(BATCH_COLUMNS, BATCH_VALUES / plan.chains / plan.draws), columns / threads / 4);
+    if (!batch) batch = 1;
     Job job = {fit, plan, batch, hn_allocate(threads, sizeof(Worker))};
     if (!job.workers) return false;
     Crew *crew = hn_crew_start(threads);

@@ -158,6 +158,7 @@ static const char *check_divergences(hunch_fit *fit) {
 }
 
 static const char *more_draws(hunch_fit *fit) {
+    if (fit->info.interrupted) return "Try letting the run finish.";
     double factor = fmin(fmax(2, 1.5 / hn_fit_precision(fit)), 100);
     return hn_format(&fit->context, "Try --draws %.0f.",
                      1000 * ceil(factor * (double)fit->info.draws / 1000));

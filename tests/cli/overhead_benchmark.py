@@ -13,7 +13,7 @@ def median_ms(folder: str, repeats: int, words: str) -> float:
     for repeat in range(repeats):
         command = [str(Path(sys.argv[1]).resolve()), *words.format(repeat).split()]
         start = time.perf_counter()
-        subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
 

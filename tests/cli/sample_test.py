@@ -65,7 +65,8 @@ class Sample(HunchTest):
 
     def test_a_folder_is_enough_to_run_again(self):
         self.write("lib/scale.hunch", "fn twice(x) = 2 * x\n")
-        model = f'import "lib/scale.hunch"\ndata real k = 1\n{GROUPS}s ~ exponential(1)\nw ~ normal(twice(k), s)\n'
+        model = f'import "lib/scale.hunch"\ndata real k = 1\n{GROUPS}'
+        model += "s ~ exponential(1)\nw ~ normal(twice(k), s)\n"
         init = self.write("start.json", {"level": [1, 2]})
         flags = ("--set", "s=0.5", "--set", "k=3", "--init", init, "--output", "fit")
         first = self.sample(model, *flags, data=ROWS)
@@ -90,27 +91,37 @@ class Sample(HunchTest):
         self.addCleanup(process.kill)
         return process
 
+    def stop_midway(self, stop):
+        """Lengthens the run until the signal arrives before its end."""
+        for draws in ["6000", "24000", "96000"]:
+            name = f"{stop.name}-{draws}"
+            process = self.start("--output", name, "--json", "--draws", draws)
+            first = self.folder / name / "chain-1.csv"
+            while process.poll() is None and not (first.exists() and first.stat().st_size > 50_000):
+                time.sleep(0.001)
+            process.send_signal(stop)
+            printed, said = process.communicate()
+            saved = json.loads(self.hunch("summary", name, "--json", status=(0, 3)).stdout)
+            if saved["interrupted"]:
+                break
+        if not self.chains(draws):
+            self.start("--output", draws, "--draws", draws).communicate()
+        return name, draws, process.returncode, printed, said, saved
+
     def test_a_stopped_run_keeps_its_draws_and_goes_on(self):
-        self.start("--output", "whole").communicate()
         for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]:
             with self.subTest(stop.name):
-                process = self.start("--output", stop.name, "--json")
-                first = self.folder / stop.name / "chain-1.csv"
-                while process.poll() is None and not (first.exists() and first.stat().st_size > 50_000):
-                    time.sleep(0.001)
-                process.send_signal(stop)
-                printed, said = process.communicate()
-                saved = json.loads(self.hunch("summary", stop.name, "--json", status=(0, 3)).stdout)
+                name, unbroken, status, printed, said, saved = self.stop_midway(stop)
                 self.assertTrue(saved["interrupted"])
                 if stop != signal.SIGKILL:
-                    self.assertEqual(process.returncode, 130)
-                    self.assertIn(f"--resume {stop.name}", said)
+                    self.assertEqual(status, 130)
+                    self.assertIn(f"--resume {name}", said)
                     self.assertEqual(json.loads(printed)["variables"], saved["variables"])
-                    rows = [self.assert_complete(text) for text in self.chains(stop.name)]
+                    rows = [self.assert_complete(text) for text in self.chains(name)]
                     self.assertEqual(rows, [saved["draws"]] * 2)
                 (self.folder / "long.hunch").unlink()
-                self.hunch("sample", "--resume", stop.name)
-                self.assertEqual(self.chains(stop.name), self.chains("whole"))
+                self.hunch("sample", "--resume", name)
+                self.assertEqual(self.chains(name), self.chains(unbroken))
 
     def test_a_limit_on_file_size_is_an_error_and_not_a_signal(self):
         def limit():
