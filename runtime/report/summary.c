@@ -104,7 +104,7 @@ bool hn_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_err
     fit->columns = NULL;
     fit->interval = interval;
     fit->summarised = info->draws;
-    if (!info->draws || !info->values) return true;
+    if (!info->chains || !info->draws || !info->values) return true;
 
     size_t divergent_count = 0, *divergent = list_divergent(fit, &divergent_count);
     double *scores = hn_normal_scores(info->chains, info->draws);
