@@ -14,6 +14,7 @@ typedef struct Archive Archive;
 
 // The third key of a random stream, after the seed and the chain or block.
 enum { PURPOSE_MOVES = 1, PURPOSE_ROWS };
+enum { PURPOSE_STARTS = 32, PURPOSE_PILOT, PURPOSE_DRAWS, PURPOSE_PICKS };
 
 typedef struct {
     uint64_t evaluations, gradients;  // the first counts the second, and is the run's measure of time
@@ -53,7 +54,8 @@ struct Run {
     RunReport *report;
     Crew *crew;
     Chain *chains;
-    void *state;  // the backend's
+    size_t worker_count;  // in a method without chains, `chains` may be the threads' workspaces instead
+    void *state;          // the backend's
     Stage stage;
     double warmup_fraction;
     atomic_bool interrupted;

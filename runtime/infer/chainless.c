@@ -3,6 +3,27 @@
 
 const char *const hn_chainless_stats[1] = {"lp__"};
 
+void hn_open_workers(Run *run) {
+    const Target *target = run->target;
+    run->chains = hn_run_alloc(run, run->options.threads, sizeof(Chain));
+    for (size_t i = 0; i < run->options.threads; i++) {
+        Chain *worker = &run->chains[i];
+        *worker = (Chain){.run = run, .index = i, .work = target->open(target, run->context.error)};
+        if (!worker->work) hn_escape(&run->context);
+        worker->position = hn_run_alloc(run, target->dimension, sizeof(double));
+        worker->start_gradient = hn_run_alloc(run, target->dimension, sizeof(double));
+        worker->row = hn_run_alloc(run, target->column_count, sizeof(double));
+        hn_rng_start(&worker->rng, run->options.seed, i, PURPOSE_STARTS);
+        run->worker_count++;
+    }
+}
+
+uint64_t hn_worker_gradients(const Run *run) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < run->worker_count; i++) total += run->chains[i].counts.gradients;
+    return total;
+}
+
 bool hn_report_progress(Run *run, double fraction) {
     const Sink *sink = run->sink;
     if (sink->progress && !run->interrupted && !sink->progress(sink->user, false, fraction))

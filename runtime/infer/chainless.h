@@ -13,6 +13,11 @@ static inline size_t hn_wanted_draws(const Run *run) {
     return run->options.draws ? run->options.draws : DEFAULT_CHAINLESS_DRAWS;
 }
 
+// Gives each thread a workspace of the target, in run->chains[worker], which the run closes.
+void hn_open_workers(Run *run);
+// The sum of their counts of gradients.
+uint64_t hn_worker_gradients(const Run *run);
+
 // False once the run is interrupted. The method should then hand over what it has.
 bool hn_report_progress(Run *run, double fraction);
 

@@ -50,7 +50,7 @@ static bool all_finite(size_t count, const double *values) {
     return true;
 }
 
-static void find_start(Chain *chain) {
+void hn_find_start(Chain *chain) {
     const Target *target = chain->run->target;
     const hunch_data *init = chain->run->options.init;
     chain->failed = true;
@@ -108,7 +108,7 @@ static void begin_draws(Run *run) {
 
 static void start_afresh(Run *run) {
     run->stage.thin = 1;
-    hn_each_chain(run, find_start);
+    hn_each_chain(run, hn_find_start);
     run->backend->warm_up(run);
     if (run->interrupted) return;
     if (run->options.draws) run->stage.thin = 1;

@@ -6,6 +6,9 @@
 
 void hn_run_chains(Run *run);
 
+// Fills the chain's position with one of finite density, or else marks the chain as failed.
+void hn_find_start(Chain *chain);
+
 // The sum over the chains.
 Counts hn_total_counts(const Run *run);
 

@@ -4,3 +4,5 @@ libcore_la_SOURCES += %D%/vector.h %D%/dynamics.c %D%/dynamics.h %D%/walker.c %D
     %D%/climb.c %D%/climb.h %D%/team.c %D%/team.h %D%/estimate.c %D%/estimate.h
 libcore_la_SOURCES += %D%/nuts.c %D%/hmc.c %D%/langevin.c %D%/mh.c
 libcore_la_SOURCES += %D%/chainless.c %D%/chainless.h
+libcore_la_SOURCES += %D%/ascent.c %D%/ascent.h %D%/axes.c %D%/axes.h %D%/peak.c %D%/peak.h %D%/laplace.c \
+    %D%/laplace.h

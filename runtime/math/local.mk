@@ -6,3 +6,4 @@ libcore_la_SOURCES += %D%/special.c %D%/special.h %D%/special_parts.h %D%/dual.h
     %D%/special_normal.c %D%/special_beta.c %D%/special_bessel.c %D%/special_sphere.c %D%/special_solve.c \
     %D%/special_quantiles.c
 libcore_la_SOURCES += %D%/resample.c %D%/resample.h
+libcore_la_SOURCES += %D%/pareto.c %D%/pareto.h

@@ -1,0 +1,33 @@
+// A heavy-tailed Laplace approximation of a target: a Student-t at each mode that a few starts find.
+#ifndef HN_INFER_LAPLACE_H
+#define HN_INFER_LAPLACE_H
+
+#include "infer/peak.h"
+
+enum { MOST_MODES = 8 };
+
+typedef struct {
+    Axes axes;
+    double share;
+    double log_constant;  // of its density, times its share
+} Bell;
+
+typedef struct {
+    Bell bells[MOST_MODES];
+    size_t count;  // 0 if no mode was found
+    double degrees;
+} Laplace;
+
+// These two need hn_open_workers. The first climbs from the next start, and fails if there is none.
+Peak hn_find_mode(Run *run, bool with_curvature);
+Laplace hn_fit_laplace(Run *run);
+
+// `position` and `scratch` come from hn_new_vector.
+void hn_draw_laplace(const Laplace *laplace, Rng *rng, double *position, double *scratch);
+double hn_laplace_density(const Laplace *laplace, const double *position, double *scratch);
+
+// Moves each Student-t towards the moments of weighted positions, which are padded and lie one after another.
+void hn_refine_laplace(Context *c, Laplace *laplace, size_t count, const double *positions,
+                       const double *weights);
+
+#endif

@@ -1,0 +1,86 @@
+// Fits a generalised Pareto distribution to the largest of some weights.
+#include "math/pareto.h"
+
+#include <math.h>
+
+enum { FEWEST_IN_TAIL = 5 };
+
+size_t hn_pareto_room(size_t count) {
+    return 1 + (size_t)ceil(fmin((double)count / 5, 3 * sqrt((double)count)));
+}
+
+// Puts `item` in place of the root of a heap whose root is its least.
+static void sift(TailItem *heap, size_t size, TailItem item) {
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < size; at = child) {
+        child += child + 1 < size && heap[child + 1].log_weight < heap[child].log_weight;
+        if (item.log_weight <= heap[child].log_weight) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = item;
+}
+
+static void sort_largest(const double *log_weights, size_t count, TailItem *heap, size_t size) {
+    for (size_t i = 0; i < size; i++) heap[i] = (TailItem){-INFINITY, 0};
+    for (size_t i = 0; i < count; i++)
+        if (log_weights[i] > heap[0].log_weight) sift(heap, size, (TailItem){log_weights[i], i});
+    for (size_t left = size; left-- > 1;) {
+        TailItem last = heap[left];
+        heap[left] = heap[0];
+        sift(heap, left, last);
+    }
+    for (size_t i = 0; i < size / 2; i++) {
+        TailItem item = heap[i];
+        heap[i] = heap[size - 1 - i], heap[size - 1 - i] = item;
+    }
+}
+
+static double excess(const ParetoTail *tail, size_t i) {
+    return exp(tail->items[i].log_weight - tail->log_largest) - tail->cutoff;
+}
+
+static double shape_at(const ParetoTail *tail, double theta) {
+    double total = 0;
+    for (size_t i = 0; i < tail->count; i++) total += log1p(-theta * excess(tail, i));
+    return total / (double)tail->count;
+}
+
+// The posterior mean of theta = -k / scale on a grid: Zhang and Stephens (2009), Technometrics 51(3).
+static double mean_theta(const ParetoTail *tail) {
+    double n = (double)tail->count, quartile = excess(tail, (size_t)(n / 4 + 0.5) - 1);
+    double greatest = -INFINITY, total = 0, weighted = 0;
+    int points = 30 + (int)sqrt(n);
+    for (int j = 1; j <= points; j++) {
+        double theta = 1 / (1 - tail->cutoff) + (1 - sqrt(points / (j - 0.5))) / (3 * quartile);
+        double k = shape_at(tail, theta), fit = n * (log(-theta / k) - k - 1);
+        if (isnan(fit)) continue;
+        double fading = exp(fmin(greatest - fit, 0)), weight = exp(fmin(fit - greatest, 0));
+        total = total * fading + weight, weighted = weighted * fading + weight * theta;
+        greatest = fmax(greatest, fit);
+    }
+    return weighted / total;
+}
+
+ParetoTail hn_fit_pareto_tail(const double *log_weights, size_t count, TailItem *scratch) {
+    size_t size = hn_pareto_room(count);
+    sort_largest(log_weights, count, scratch, size);
+    ParetoTail tail = {NAN, scratch[size - 1].log_weight, .count = size - 1, .items = scratch + 1};
+    tail.cutoff = exp(scratch[0].log_weight - tail.log_largest);
+    // Where the largest weight keeps recurring, the weights are bounded.
+    if (tail.count < FEWEST_IN_TAIL || scratch[size - FEWEST_IN_TAIL].log_weight >= tail.log_largest - 1e-12)
+        return tail;
+    while (tail.count && !(excess(&tail, 0) > 0)) tail.count--, tail.items++;
+    if (tail.count < FEWEST_IN_TAIL) return tail;
+    double theta = mean_theta(&tail), k = shape_at(&tail, theta), n = (double)tail.count;
+    tail.scale = -k / theta;
+    tail.k = isnan(k) ? INFINITY : (n * k + 5) / (n + 10);  // a weak prior at 0.5
+    return tail;
+}
+
+void hn_smooth_pareto_tail(const ParetoTail *tail, double *log_weights) {
+    for (size_t i = 0; isfinite(tail->k) && i < tail->count; i++) {
+        double hazard = -log1p(-((double)i + 0.5) / (double)tail->count);
+        double quantile = tail->scale * (tail->k == 0 ? hazard : expm1(tail->k * hazard) / tail->k);
+        log_weights[tail->items[i].index] = tail->log_largest + fmin(log(tail->cutoff + quantile), 0);
+    }
+}

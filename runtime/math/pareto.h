@@ -1,0 +1,38 @@
+// How heavy the tail of some importance weights is: Vehtari, Simpson, Gelman, Yao and Gabry (2024), "Pareto
+// smoothed importance sampling", JMLR 25(72).
+#ifndef HN_MATH_PARETO_H
+#define HN_MATH_PARETO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Above this shape, no affordable number of draws gives a reliable mean.
+#define HIGHEST_PARETO_K 0.7
+
+typedef struct {
+    double log_weight;
+    size_t index;
+} TailItem;
+
+// A generalised Pareto distribution, fitted to the excess of the largest weights over the next one.
+typedef struct {
+    double k;                           // NaN if the largest are too few or too alike to have a shape
+    double log_largest, cutoff, scale;  // the last two are relative to the largest weight
+    size_t count;
+    const TailItem *items;  // ascending
+} ParetoTail;
+
+// How many items the scratch must hold.
+size_t hn_pareto_room(size_t count);
+// No log weight may be NaN or +inf.
+ParetoTail hn_fit_pareto_tail(const double *log_weights, size_t count, TailItem *scratch);
+// Replaces the largest weights by the quantiles of their fit.
+void hn_smooth_pareto_tail(const ParetoTail *tail, double *log_weights);
+
+// The shape is blind to scale, so it is no alarm while even the largest weight is a small multiple of the
+// mean.
+static inline bool hn_weights_are_wild(double k, double largest_over_mean) {
+    return k > HIGHEST_PARETO_K && largest_over_mean > 10;
+}
+
+#endif
