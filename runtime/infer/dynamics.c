@@ -109,13 +109,14 @@ CLONED static void evaluate(Chain *chain, const Metric *metric, Point *point) {
 }
 
 // For a standard normal z, the momentum is (z + U (1 / sd - 1) U' z) / D.
-CLONED static void draw_momentum(Rng *rng, const Metric *metric, Point *point) {
+CLONED static void draw_momentum(Rng *rng, const Metric *metric, double speed, Point *point) {
     size_t padded = metric->padded;
     const double *inverse_scale = metric->inverse_scale, *columns = metric->basis;
     double *p = point->momentum;
     hn_fill_normal(rng, metric->dimension, p);
     for (size_t i = metric->dimension; i < padded; i++) p[i] = 0;
-    for (size_t i = 0; i < padded; i += LANES) VEC(p + i) *= VEC(inverse_scale + i);
+    double factor = speed > 0 ? speed / sqrt(hn_dot(padded, p, p)) : 1;
+    for (size_t i = 0; i < padded; i += LANES) VEC(p + i) *= factor * VEC(inverse_scale + i);
     project(metric, p);
     for (size_t j = 0; j < metric->rank; j += LANES, columns += LANES * padded) {
         Vec along = VEC(p + padded + j), stretched = along * VEC(metric->inverse_sds + j);
@@ -142,7 +143,9 @@ CLONED static void leapfrog(Chain *chain, const Metric *metric, double step, con
 // The clones are static because GCC would export their resolvers.
 void hn_evaluate(Chain *chain, const Metric *metric, Point *point) { evaluate(chain, metric, point); }
 
-void hn_draw_momentum(Rng *rng, const Metric *metric, Point *point) { draw_momentum(rng, metric, point); }
+void hn_draw_momentum(Rng *rng, const Metric *metric, double speed, Point *point) {
+    draw_momentum(rng, metric, speed, point);
+}
 
 void hn_drift(const Metric *metric, double step, const Point *from, Point *to) {
     drift_only(metric, step, from, to);

@@ -35,8 +35,8 @@ Point *hn_points_new(Run *run, const Metric *metric, size_t count);
 
 // Fills the log density and the gradient.
 void hn_evaluate(Chain *chain, const Metric *metric, Point *point);
-// Fills the momentum and the energy.
-void hn_draw_momentum(Rng *rng, const Metric *metric, Point *point);
+// Fills the momentum and the energy. A positive `speed` fixes the momentum's length under the metric.
+void hn_draw_momentum(Rng *rng, const Metric *metric, double speed, Point *point);
 
 // Half a kick and a drift: fills the position and momentum of `to`, which may be `from`.
 void hn_drift(const Metric *metric, double step, const Point *from, Point *to);

@@ -16,7 +16,7 @@ static Move hmc_move(Walker *walker) {
     double step = walker->step_size * (0.85 + 0.3 * hn_uniform(rng));
     Point *start = walker->current, *end = start;
     Point *pair = &walker->points[start < walker->points + 2 ? 2 : 0];
-    hn_draw_momentum(rng, walker->metric, start);
+    hn_launch(walker);
     for (size_t i = 0; i < steps; i++) {
         size_t pieces = hn_step(walker, step, end, &pair[i % 2]);
         end = &pair[i % 2];

@@ -6,7 +6,7 @@
 
 static Point *propose(Walker *walker, double step) {
     Point *proposal = hn_other_point(walker);
-    hn_draw_momentum(&walker->chain->rng, walker->metric, walker->current);
+    hn_draw_momentum(&walker->chain->rng, walker->metric, 0, walker->current);
     hn_leapfrog(walker->chain, walker->metric, step, walker->current, proposal);
     return proposal;
 }

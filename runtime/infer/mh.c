@@ -4,7 +4,7 @@
 // From a point with no gradient, a drift is a normal step whose covariance is the inverse metric.
 static Move mh_move(Walker *walker) {
     Point *current = walker->current, *proposal = hn_other_point(walker);
-    hn_draw_momentum(&walker->chain->rng, walker->metric, current);
+    hn_draw_momentum(&walker->chain->rng, walker->metric, 0, current);
     hn_drift(walker->metric, walker->step_size, current, proposal);
     proposal->log_density = hn_chain_density(walker->chain, proposal->position, NULL);
     current->energy = -current->log_density;

@@ -101,7 +101,7 @@ INLINE bool grow(Trajectory *trajectory, double step, size_t depth, Point *from,
 CLONED static Move transition(Walker *walker) {
     Rng *rng = &walker->chain->rng;
     Point *start = walker->current, *ends[2] = {start, start};  // earliest and latest in time
-    hn_draw_momentum(rng, walker->metric, start);
+    hn_launch(walker);
     Trajectory trajectory = {.walker = walker, .start_energy = start->energy};
     uint64_t directions = hn_random_bits(rng);
     double weight = 1;

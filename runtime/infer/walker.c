@@ -21,6 +21,7 @@ Move hn_walk(Walker *walker, Move (*move)(Walker *walker)) {
     }
     Move done = target->dimension ? move(walker) : (Move){.acceptance = 1};
     chain->position = walker->current->position;
+    walker->kinetic = walker->current->energy + walker->current->log_density;
     return done;
 }
 
@@ -32,6 +33,32 @@ Move hn_walker_step(Chain *chain) {
     chain->stats[1] = move.acceptance;
     chain->stats[2] = walker->step_size;
     return move;
+}
+
+// A trajectory keeps its energy, so all that depends on the energy, such as the scale of a hierarchy, moves
+// only as the momentum's length changes. Reflecting the last length about its mean changes it twice as much,
+// in variance, as a fresh draw does. The length is chi-distributed, and so nearly normal: this is Adler's
+// (1981) over-relaxation for that normal, with Metropolis's correction for the difference.
+static double next_speed(Rng *rng, double dimension, double speed) {
+    const double pull = -0.9, variance = 0.5, band = 2.5;
+    double mean = sqrt(dimension - 0.5), old = speed - mean;
+    // A chain that has fallen from its start is far too fast to be reflected. The rule is symmetric, so
+    // exact.
+    double fresh = sqrt(2 * hn_random_gamma(rng, dimension / 2));
+    if (fabs(old) > band || fabs(fresh - mean) > band) return fresh;
+    double new = pull *old + sqrt((1 - pull * pull) * variance) * hn_normal(rng), proposal = mean + new;
+    if (proposal <= 0 || fabs(new) > band) return speed;
+    double log_ratio = (dimension - 1) * log(proposal / speed) - (proposal - speed) * (proposal + speed) / 2 +
+                       (new *new - old *old) / (2 * variance);
+    return -hn_exponential(rng) < log_ratio ? proposal : speed;
+}
+
+void hn_launch(Walker *walker) {
+    Rng *rng = &walker->chain->rng;
+    size_t dimension = walker->metric->dimension;
+    bool reflects = walker->refines && walker->kinetic > 0 && dimension >= 3;
+    double speed = reflects ? next_speed(rng, (double)dimension, sqrt(2 * walker->kinetic)) : 0;
+    hn_draw_momentum(rng, walker->metric, speed, walker->current);
 }
 
 double hn_accept_or_stay(Walker *walker, Point *proposal) {
@@ -114,6 +141,7 @@ void hn_walker_archive(Chain *chain, Archive *archive) {
     const Walker *previous = chain->index ? chain[-1].state : NULL;
     if (!previous || previous->metric != walker->metric) archive_metric(archive, walker->metric);
     archive_positive(archive, 1, &walker->step_size);
+    hn_archive_numbers(archive, 1, &walker->kinetic);
     archive_positive(archive, 1, &walker->duration);
     hn_archive_count(archive, &walker->min_depth, 0, NUTS_MAX_DEPTH);
     hn_archive_numbers(archive, walker->metric->dimension, walker->current->position);

@@ -31,6 +31,7 @@ struct Walker {
     Metric *metric;  // shared by a team of chains
     Point *points, *current;
     double step_size;
+    double kinetic;                 // the energy of the momentum that the last move ended with; 0 if unknown
     double duration;                // of the trajectories that exploring found to be worth while
     uint64_t min_depth, max_depth;  // no part of a trajectory turns before the first
     bool refines;                   // whether a step that is too coarse is split
@@ -47,6 +48,9 @@ void hn_walker_refresh(Walker *walker);
 static inline Point *hn_other_point(const Walker *walker) {
     return &walker->points[walker->current == walker->points];
 }
+
+// Gives the current point a momentum for a new trajectory.
+void hn_launch(Walker *walker);
 
 // Moves to `proposal` by Metropolis's rule, and returns the chance that it had.
 double hn_accept_or_stay(Walker *walker, Point *proposal);

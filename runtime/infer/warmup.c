@@ -92,7 +92,7 @@ static void seek_step_size(Walker *walker) {
         return;
     }
     Point *from = walker->current, *to = hn_other_point(walker);
-    hn_draw_momentum(&walker->chain->rng, walker->metric, from);
+    hn_draw_momentum(&walker->chain->rng, walker->metric, 0, from);
     bool was_fine = false;
     for (int trial = 0; trial < 100; trial++) {
         hn_leapfrog(walker->chain, walker->metric, walker->step_size, from, to);

@@ -46,8 +46,9 @@ static void one_narrow_direction_is_found_among_many(void **state) {
     Draws diagonal = must_run(&target, (RunOptions){.draws = 32, .metric = "diag"});
     assert_true(gradients_per_draw(&low_rank) < 40);
     assert_true(low_rank.adaptation.step_size > 8 * diagonal.adaptation.step_size);
-    for (size_t i = 0; i < target.dimension; i += 50)
-        assert_estimate(moment(&low_rank, i, 0, 2), 0.998, 0.15);
+    double variance = 0;
+    for (size_t i = 0; i < target.dimension; i++) variance += moment(&low_rank, i, 0, 2).mean / 500;
+    assert_close(variance, 0.998, 0.012);
     free_draws(&low_rank);
     free_draws(&diagonal);
 }
