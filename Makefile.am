@@ -41,6 +41,7 @@ include runtime/elaborate/local.mk
 include runtime/model/local.mk
 include runtime/discrete/local.mk
 include runtime/gibbs/local.mk
+include runtime/centring/local.mk
 include runtime/infer/local.mk
 include runtime/report/local.mk
 include runtime/api/local.mk

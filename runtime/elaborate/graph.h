@@ -104,6 +104,8 @@ const char *hn_variable_element(Context *c, const Variable *variable, size_t ele
 
 // With truncation and censoring. `x` is taken to be in the support.
 Tensor hn_log_density(Elaborator *e, const Law *law, Tensor x);
+// -inf where an argument is outside its domain.
+Tensor hn_with_requirements(Elaborator *e, const Law *law, Tensor log_density);
 Tensor hn_in_support(Elaborator *e, const Law *law, Tensor x);
 // The bounds of an interval support, after truncation.
 void hn_bounds(Elaborator *e, const Law *law, Tensor *low, Tensor *high);

@@ -145,7 +145,7 @@ bool hn_law_is(const Law *law, const char *name) {
     return !law->distribution->module->library && strcmp(law->distribution->name, name) == 0;
 }
 
-static Tensor with_requirements(Elaborator *e, const Law *law, Tensor log_density) {
+Tensor hn_with_requirements(Elaborator *e, const Law *law, Tensor log_density) {
     for (size_t i = 0; i < law->requirements.count; i++)
         log_density = hn_guarded(e, law->requirements.items[i], log_density);
     return log_density;
@@ -179,7 +179,7 @@ Tensor hn_log_tail(Elaborator *e, const Law *law, Tensor x, bool upper) {
     Tensor tail = plain_tail(e, law, x, upper);
     if (law->censored)
         tail = LIBRARY(e, "_censored_tail", tail, x, law->floor, law->ceiling, hn_int_value(e, upper));
-    return with_requirements(e, law, tail);
+    return hn_with_requirements(e, law, tail);
 }
 
 // P(X >= x) is the upper tail at the value before x.
@@ -236,5 +236,5 @@ Tensor hn_log_density(Elaborator *e, const Law *law, Tensor x) {
             FAIL(e, "%s has no mass between these bounds", quoted(e, law));
         density = hn_op2(e, OP_SUB, density, within);
     }
-    return with_requirements(e, law, density);
+    return hn_with_requirements(e, law, density);
 }

@@ -184,7 +184,7 @@ static bool reparameterise(Team *team) {
     const Target *target = team->run->target;
     Window *window = &team->window;
     size_t members = window->members, count = window->count * members, n = window->dimension;
-    if (!target->reparameterise || !window->gradients ||
+    if (!target->reparameterise ||
         !target->reparameterise(team->chains[members - 1].work, count, window->positions, window->gradients))
         return false;
     double shift = 0;

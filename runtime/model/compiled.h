@@ -2,20 +2,18 @@
 #ifndef HN_MODEL_COMPILED_H
 #define HN_MODEL_COMPILED_H
 
-#include "model/posterior.h"
+#include "centring/centring.h"
 
 typedef struct {
     Target target;  // first, so that a Target leads back here
     const char *method;
     Posterior *posterior;
-    Density density;
-    const Program *draw;  // an output for each saved variable
+    CompiledForm forms[FORM_COUNT];
 } Compiled;
 
 struct hunch_workspace {
     const Compiled *compiled;
-    DensityMachine density;
-    Machine *draw;
+    Coordinator coordinates;
     // Made only if the first starts fail.
     Job *start_job;
     Machine *prior_start;

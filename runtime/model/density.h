@@ -7,7 +7,7 @@
 #include "vm/vm.h"
 
 // The indices of a density's inputs. Any others are settings.
-enum { INPUT_POSITION, INPUT_DIRECTION, INPUT_FIRST_SETTING };
+enum { INPUT_POSITION, INPUT_DIRECTION, INPUT_CENTRING, INPUT_FIRST_SETTING };
 
 typedef struct {
     const Program *fast, *careful;

@@ -48,7 +48,7 @@ static void write_account(Job *job, void *argument) {
         hn_text_add(text, "Method\n  Independent draws, since no unknown needs a sampler\n");
     if (!account->with_program) return;
     hn_text_add(text, "Program for the density and its gradient\n");
-    hn_print_program(&job->b, account->compiled->density.fast, text);
+    hn_print_program(&job->b, account->compiled->forms->density.fast, text);
 }
 
 char *hunch_model_explain(const hunch_model *model, bool with_program, hunch_error *error) {

@@ -71,17 +71,16 @@ static void lay_out(Posterior *p) {
         if (factor->law->is_int)
             hn_fail(&job->c, factor->statement->span, "'%s' is a discrete unknown, which cannot be sampled",
                     factor->variable->name);
-        PUSH(&job->c, p->sampled, (Coordinates){factor, p->dimension, hn_free_length(factor)});
+        PUSH(&job->c, p->sampled, (Coordinates){factor, p->dimension, .length = hn_free_length(factor)});
         p->dimension = hn_checked_length(b, p->dimension + hn_free_length(factor), 1);
     }
     p->position = hn_input(b, INPUT_POSITION, p->dimension, false);
-    p->log_jacobian = hn_number(b, 0);
+
     for (size_t i = 0; i < p->sampled.count; i++) {
-        const Coordinates *at = &p->sampled.items[i];
-        Node *terms, *value = hn_constrain(job->e, at->factor,
-                                           hn_slice(b, p->position, at->offset, at->length), &terms);
+        Coordinates *at = &p->sampled.items[i];
+        Node *value = hn_constrain(job->e, at->factor, hn_slice(b, p->position, at->offset, at->length),
+                                   &at->log_jacobian);
         hn_map_node(b, &p->values, at->factor->value.node, value);
-        p->log_jacobian = hn_add(b, p->log_jacobian, hn_sum(b, terms));
     }
 }
 
@@ -111,8 +110,21 @@ Node *hn_total_density(Job *job, const Factors *factors) {
     return total;
 }
 
+Node *hn_free_coordinates(Posterior *p, const Coordinates *at) {
+    return at->free ? at->free : hn_unconstrain(p->job->e, at->factor);
+}
+
 Node *hn_posterior_density(Posterior *p) {
-    Node *total = hn_add(&p->job->b, hn_total_density(p->job, &p->kept), p->log_jacobian);
+    Builder *b = &p->job->b;
+    Node *total = hn_number(b, 0);
+    for (size_t i = 0, next = 0; i < p->kept.count; i++) {
+        const Factor *factor = p->kept.items[i];
+        const Coordinates *at = next < p->sampled.count && p->sampled.items[next].factor == factor
+                                    ? &p->sampled.items[next++]
+                                    : NULL;
+        total = hn_add(b, total, hn_sum(b, at && at->log_density ? at->log_density : factor->log_density));
+        if (at) total = hn_add(b, total, hn_sum(b, at->log_jacobian));
+    }
     hn_rebuild(&p->job->b, &total, 1, &p->values, NULL, NULL);
     return total;
 }

@@ -8,7 +8,13 @@
 typedef struct {
     Factor *factor;
     size_t offset, length;
+    Node *log_jacobian;
+    // Set when centring restates it: its density in place of the factor's, and its coordinates from the
+    // leaves.
+    Node *log_density, *free;
 } Coordinates;
+
+typedef struct Centring Centring;
 
 // An unknown that was integrated out.
 typedef struct {
@@ -24,8 +30,8 @@ typedef struct {
     LIST(Coordinates) sampled;
     size_t dimension;
     Node *position;
-    NodeMap values;  // of the sampled unknowns' leaves, from the position
-    Node *log_jacobian;
+    NodeMap values;            // of the sampled unknowns' leaves, from the position
+    const Centring *centring;  // NULL if the coordinates are fixed
 } Posterior;
 
 // By the index of a factor in the graph: whether it is a root, or an unknown that a root depends on.
@@ -40,6 +46,8 @@ Factors *hn_find_children(Job *job, const Factors *factors);
 Posterior *hn_plan_posterior(Job *job, const char *method);
 // With Jacobians, as a scalar with no leaves.
 Node *hn_posterior_density(Posterior *posterior);
+// An unknown's coordinates, over the graph's leaves.
+Node *hn_free_coordinates(Posterior *posterior, const Coordinates *at);
 // The sum of the factors' log densities.
 Node *hn_total_density(Job *job, const Factors *factors);
 

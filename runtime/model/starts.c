@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/posterior.h"
+#include "centring/centring.h"
 
 static Node *constant_position(Posterior *p, const double *position) {
     double *copy = hn_new_values(&p->job->b, p->dimension);
@@ -31,7 +31,7 @@ typedef struct {
 static void start_from_point(Job *job, void *argument) {
     const Start *start = argument;
     Builder *b = &job->b;
-    Posterior *p = hn_plan_posterior(job, start->method);
+    Posterior *p = hn_plan_coordinates(job, start->method, FORM_STANDARDISED);
     Point point = hn_read_point(job, start->at);
     Node *given = hn_constant(b, point.values, point.length);
     LIST(const Coordinates *) set = {0};
@@ -45,7 +45,7 @@ static void start_from_point(Job *job, void *argument) {
         if (!map) continue;
         hn_map_node(b, &p->values, factor->value.node, hn_gather(b, given, map));
         PUSH(&job->c, set, &p->sampled.items[i]);
-        PUSH(&job->c, roots, hn_unconstrain(job->e, factor));
+        PUSH(&job->c, roots, hn_free_coordinates(p, &p->sampled.items[i]));
         PUSH(&job->c, roots, hn_factor_in_support(job->e, factor));
     }
     evaluate_at(p, roots.items, roots.count, &p->values, start->position);
@@ -105,7 +105,7 @@ static _Noreturn void blame(Posterior *p, const Factor *factor, size_t repeat, d
 
 static void find_failure(Job *job, void *argument) {
     const Start *start = argument;
-    Posterior *p = hn_plan_posterior(job, start->method);
+    Posterior *p = hn_plan_coordinates(job, start->method, FORM_STANDARDISED);
     Node **densities = NEW_ARRAY(&job->c, Node *, p->kept.count);
     for (size_t i = 0; i < p->kept.count; i++) densities[i] = p->kept.items[i]->log_density;
     evaluate_at(p, densities, p->kept.count, &p->values, start->position);
@@ -132,8 +132,8 @@ const Program *hn_compile_prior_start(Posterior *p) {
         bool draws = hn_can_draw(at->factor->law);
         if (draws)
             hn_map_node(&job->b, &p->values, at->factor->value.node, hn_draw_factor(job->e, at->factor));
-        parts[i] = draws ? hn_unconstrain(job->e, at->factor)
-                         : hn_slice(&job->b, p->position, at->offset, at->length);
+        parts[i] =
+            draws ? hn_free_coordinates(p, at) : hn_slice(&job->b, p->position, at->offset, at->length);
     }
     Node *position = hn_concat(&job->b, parts, p->sampled.count);
     hn_rebuild(&job->b, &position, 1, &p->values, NULL, NULL);

@@ -9,8 +9,7 @@ static const hunch_model *model_of(const hunch_workspace *work) { return work->c
 
 void hunch_workspace_free(hunch_workspace *work) {
     if (!work) return;
-    hn_close_density(&work->density);
-    hn_machine_free(work->draw);
+    hn_close_coordinator(&work->coordinates);
     hn_machine_free(work->prior_start);
     hn_job_free(work->start_job);
     free(work);
@@ -23,23 +22,22 @@ static void *open_workspace(const Target *target, hunch_error *error) {
     hunch_workspace *work = hn_allocate(1, sizeof *work);
     if (!work) return hn_no_memory(error), NULL;
     work->compiled = compiled;
-    if (hn_open_density(&work->density, &compiled->density, error) &&
-        (work->draw = hn_machine_new(compiled->draw, error)))
-        return work;
+    if (hn_open_coordinator(&work->coordinates, compiled->forms, error)) return work;
     hunch_workspace_free(work);
     return NULL;
 }
 
 static double log_density(void *workspace, const double *position, double *gradient) {
     hunch_workspace *work = workspace;
-    double value = hn_run_density(&work->density, position, gradient);
+    double value = hn_run_density(&work->coordinates.now->density, position, gradient);
     return value == INFINITY ? -INFINITY : value;
 }
 
 static void make_prior_start(Job *job, void *workspace) {
     hunch_workspace *work = workspace;
-    work->prior_start =
-        hn_machine_new(hn_compile_prior_start(hn_plan_posterior(job, work->compiled->method)), job->c.error);
+    work->prior_start = hn_machine_new(
+        hn_compile_prior_start(hn_plan_coordinates(job, work->compiled->method, FORM_STANDARDISED)),
+        job->c.error);
 }
 
 static void draw_start_from_prior(hunch_workspace *work, Rng *rng, double *position) {
@@ -63,6 +61,8 @@ static void propose_start(void *workspace, Rng *rng, int attempt, double *positi
     double radius = turn == 1 ? ldexp(1, -(round % 8)) : turn == 2 ? 4 + round % 16 : 2;
     for (size_t i = 0; i < work->compiled->target.dimension; i++)
         position[i] = radius * (2 * hn_uniform(rng) - 1);
+    if (work->compiled->posterior->centring)
+        hn_normalise_start(work->compiled->posterior->centring, position);
     if (turn == 0) draw_start_from_prior(work, rng, position);
 }
 
@@ -79,10 +79,11 @@ static bool set_start(void *workspace, const hunch_data *at, double *position, h
 static void write_draw(void *workspace, const double *position, Rng *rng, double *row) {
     hunch_workspace *work = workspace;
     const Target *target = &work->compiled->target;
-    hn_set_input(work->draw, INPUT_POSITION, position);
-    hn_machine_run(work->draw, rng);
+    Machine *draw = work->coordinates.now->draw;
+    hn_set_input(draw, INPUT_POSITION, position);
+    hn_machine_run(draw, rng);
     for (size_t i = 0; i < target->variable_count; i++)
-        memcpy(row + target->variables[i].first_column, hn_output(work->draw, i),
+        memcpy(row + target->variables[i].first_column, hn_output(draw, i),
                target->variables[i].count * sizeof *row);
 }
 
@@ -98,6 +99,42 @@ static const Program *compile_draw(Posterior *p, Saved *saved) {
     return hn_compile(&job->b, saved->nodes.items, saved->nodes.count);
 }
 
+static bool reparameterise(void *work, size_t count, double *positions, double *gradients) {
+    return hn_adapt_coordinates(&((hunch_workspace *)work)->coordinates, count, positions, gradients);
+}
+
+static void save_coordinates(const void *workspace, double *state) {
+    const hunch_workspace *work = workspace;
+    memcpy(state, work->coordinates.state, work->compiled->target.state_size * sizeof *state);
+}
+
+static void load_coordinates(void *work, const double *state) {
+    hn_load_coordinates(&((hunch_workspace *)work)->coordinates, state);
+}
+
+static Saved compile_form(Job *job, Compiled *compiled, Form which) {
+    CompiledForm *form = &compiled->forms[which];
+    Posterior *p = form->posterior = hn_plan_coordinates(job, compiled->method, which);
+    form->density =
+        hn_compile_density(job, hn_posterior_density(p), p->position, strcmp(compiled->method, "mh") != 0);
+    Saved saved = hn_saved_variables(job);
+    form->draw = compile_draw(p, &saved);
+    return saved;
+}
+
+static void offer_centring(Job *job, Compiled *compiled) {
+    const Centring *centring = compiled->posterior->centring;
+    CompiledForm *forms = compiled->forms;
+    if (centring->is_joint) {
+        compile_form(job, compiled, FORM_CENTRED);
+        hn_compile_adaptation(&forms[FORM_CENTRED], forms[FORM_STANDARDISED].posterior);
+    }
+    hn_compile_adaptation(&forms[FORM_STANDARDISED], forms[FORM_CENTRED].posterior);
+    compiled->target.reparameterise = reparameterise;
+    compiled->target.state_size = centring->setting_count + 1;
+    compiled->target.save_state = save_coordinates, compiled->target.load_state = load_coordinates;
+}
+
 typedef struct {
     const char *method;
     const Target *target;
@@ -107,14 +144,11 @@ static void build(Job *job, void *argument) {
     Wanted *wanted = argument;
     Compiled *compiled = NEW(&job->c, Compiled);
     compiled->method = hn_format(&job->c, "%s", wanted->method);
-    Posterior *p = compiled->posterior = hn_plan_posterior(job, wanted->method);
-    compiled->density =
-        hn_compile_density(job, hn_posterior_density(p), p->position, strcmp(wanted->method, "mh") != 0);
-    Saved saved = hn_saved_variables(job);
-    compiled->draw = compile_draw(p, &saved);
+    Saved saved = compile_form(job, compiled, FORM_STANDARDISED);
+    Posterior *p = compiled->posterior = compiled->forms->posterior;
     compiled->target = (Target){job->model,
                                 p->dimension,
-                                hn_program_cost(compiled->density.fast),
+                                hn_program_cost(compiled->forms->density.fast),
                                 saved.variables.items,
                                 saved.variables.count,
                                 saved.column_count,
@@ -125,6 +159,7 @@ static void build(Job *job, void *argument) {
                                 explain_failure,
                                 write_draw,
                                 .set_start = set_start};
+    if (p->centring) offer_centring(job, compiled);
     wanted->target = &compiled->target;
 }
 

@@ -44,8 +44,8 @@ struct Target {
     // Overwrites the coordinates of the unknowns that `at` gives, on the constrained scale.
     bool (*set_start)(void *work, const hunch_data *at, double *position, hunch_error *error);
     // For the end of a warm-up window: may choose better coordinates from `count` positions and their
-    // gradients, stored one after another. If so, it remaps both in place and returns true. The last
-    // position must be the chain's own, whose log density is then stale.
+    // gradients (or NULL), stored one after another. If so, it remaps both in place and returns true. The
+    // last position must be the chain's own, whose log density is then stale.
     bool (*reparameterise)(void *work, size_t count, double *positions, double *gradients);
     // Updates, by Gibbs, the unknowns that the workspace holds apart from the position. The log
     // density and gradient are then stale.

@@ -4,8 +4,9 @@
 #include "vm/program.h"
 
 static Node *strip_marks(Builder *b, Node *old, Node *const *in, void *user) {
-    (void)b, (void)user;
-    return old->op == OP_LIKELY || old->op == OP_FIXED || old->op == OP_STAND_IN ? in[0] : NULL;
+    (void)user;
+    bool is_mark = old->op == OP_LIKELY || old->op == OP_FIXED || old->op == OP_STAND_IN;
+    return is_mark ? hn_splat(b, in[0], old->length) : NULL;
 }
 
 typedef struct {

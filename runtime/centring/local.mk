@@ -1,0 +1,1 @@
+libcore_la_SOURCES += %D%/centring.h %D%/coordinates.c %D%/adapt.c
