@@ -324,3 +324,19 @@ class Distributions(HunchTest):
                 fit = self.sample(model, "--chains", 1, "--draws", 1000, status=(0, 3))
                 self.assert_mean(fit, "left", 0.5)
                 self.assert_mean(fit, "right", 0.5)
+
+    def test_densities_hold_at_extreme_arguments(self):
+        axis = "concat([1], fill(0, 767))"
+        for expression, want in [
+            (f"logpdf(von_mises_fisher({axis}, 50), {axis})", 1507.09696814351),
+            ("logpdf(beta(1e15, 1e15), 0.5)", math.log(4e15 / math.pi) / 2),
+            ("logpdf(beta(1e-300, 2), 0.5)", math.log(1e-300)),
+            ("logpdf(poisson(1e15), 1e15)", -math.log(2e15 * math.pi) / 2),
+            ("logpdf(neg_binomial_2(3, 1e15), 2)", math.log(4.5) - 3),
+            ("logpdf(neg_binomial_2(1e9, 1), 1e9)", -math.log1p(1e9) - 1e9 * math.log1p(1e-9)),
+            ("logpdf(cauchy(0, 1), 1e200)", -400 * math.log(10) - math.log(math.pi)),
+            ("logpdf(bernoulli_logit(inf), 1) + logpdf(bernoulli_logit(-inf), 0)", 0),
+            ("logpdf(neg_binomial_2_log(-inf, 2), 0) + logpdf(poisson(0), 0)", 0),
+        ]:
+            with self.subTest(expression):
+                self.assert_close(self.value(expression), want, 1e-13)
