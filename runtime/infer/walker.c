@@ -144,6 +144,7 @@ void hn_walker_archive(Chain *chain, Archive *archive) {
     hn_archive_numbers(archive, 1, &walker->kinetic);
     archive_positive(archive, 1, &walker->duration);
     hn_archive_count(archive, &walker->min_depth, 0, NUTS_MAX_DEPTH);
+    hn_archive_count(archive, &walker->max_depth, 1, NUTS_MAX_DEPTH);
     hn_archive_numbers(archive, walker->metric->dimension, walker->current->position);
     if (!hn_archive_is_reading(archive)) return;
     chain->position = walker->current->position;

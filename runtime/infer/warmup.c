@@ -132,7 +132,20 @@ static double final_target(const Run *run, bool is_easy) {
     return with_care(warmup, given > 0 ? given : warmup->kernel->target_accept);
 }
 
-static bool is_easy(const Team *team) { return team->slowness > 0 && team->slowness < 1.45; }
+// Whether the largest autocorrelation is no more than chance would give among so many coordinates.
+static bool is_easy(const Team *team) {
+    const Window *window = &team->window;
+    if (team->slowness == 0) return false;
+    double noise = sqrt(2 * log((double)window->dimension + 1) / (double)(window->count * window->members));
+    return (team->slowness - 1) / (team->slowness + 1) < fmin(0.04 + noise, 0.3);
+}
+
+// On a round target, a trajectory just short of the half period, pi, is as good as one twice as long.
+static uint64_t most_depth(const Team *team, const Walker *walker) {
+    const double enough = 2.6;
+    if (!is_easy(team) || walker->duration > M_PI) return NUTS_MAX_DEPTH;
+    return (uint64_t)fmin(fmax(ceil(log2(enough / walker->step_size + 1)), 2), NUTS_MAX_DEPTH);
+}
 
 // Away from normality, a trajectory that turns early is more often a poor move than a saving, above all in
 // few dimensions, so none may turn before the usual length. Near normality, the floor only spares tests that
@@ -260,6 +273,10 @@ static void learn(Run *run, size_t first_window, size_t retunings) {
     run->stage.warmup += last;
     hn_each_chain(run, tune_final_step);
     for (size_t i = 0; i < warmup->team_count; i++) pool_steps(&warmup->teams[i]);
+    for (size_t i = 0; i < run->options.chains; i++) {
+        Walker *walker = run->chains[i].state;
+        walker->max_depth = most_depth(team_of(walker->chain), walker);
+    }
 }
 
 static void climb(Chain *chain) { hn_climb(chain->state); }
