@@ -1,4 +1,6 @@
 // Element-wise nodes: folding constants, and doing before a gather what is the same after it.
+#include <string.h>
+
 #include "ir/ir.h"
 
 enum { FOLD_BY_KERNEL_FROM = 32 };
@@ -131,4 +133,10 @@ Node *hn_random(Builder *b, const Variate *variate, size_t length, Node *const *
                                 .in = in,
                                 .variate = variate,
                                 .depends = ON_RANDOM});
+}
+
+Node *hn_uniform_draws(Builder *b, size_t length) {
+    const Variate *variate = hn_variates;
+    while (strcmp(variate->name, "_random_uniform") != 0) variate++;
+    return hn_random(b, variate, length, NULL);
 }

@@ -152,6 +152,7 @@ Node *hn_simplify(Builder *b, Op op, Node *x, Node *y, Node *z);
 Node *hn_special(Builder *b, const Special *special, int part, Node *const *arguments);
 // Never shared: each call is a fresh draw.
 Node *hn_random(Builder *b, const Variate *variate, size_t length, Node *const *arguments);
+Node *hn_uniform_draws(Builder *b, size_t length);
 
 static inline Node *hn_unary(Builder *b, Op op, Node *x) { return hn_apply(b, op, x, NULL, NULL); }
 static inline Node *hn_binary(Builder *b, Op op, Node *x, Node *y) { return hn_apply(b, op, x, y, NULL); }

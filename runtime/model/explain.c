@@ -38,6 +38,10 @@ static void write_account(Job *job, void *argument) {
         list_factors(job, "Added to the target", &job->graph->factors, FACTOR_TARGET, text);
     }
     list_factors(job, "Sampled", &p->kept, FACTOR_UNKNOWN, text);
+    Factors summed = {0};
+    for (size_t i = 0; i < p->summed.count; i++) PUSH(&job->c, summed, (Factor *)p->summed.items[i].unknown);
+    list_factors(job, "Summed out, and drawn from their conditional for each saved draw", &summed,
+                 FACTOR_UNKNOWN, text);
     list_factors(job, "Drawn forward, once for each saved draw", &p->forward, FACTOR_UNKNOWN, text);
     for (size_t i = 0; i < job->notes.count; i++)
         hn_text_add(text, "%s  %s\n", i ? "" : "Rewritten\n", job->notes.items[i]);

@@ -1,13 +1,23 @@
 // The log joint density as the model states it, at a constrained point.
 #include <math.h>
 
-#include "model/posterior.h"
+#include "discrete/sum_out.h"
 
 typedef struct {
     const hunch_data *at;
     double log_density;
     hunch_values *gradient;
 } Query;
+
+// An unknown that the point gives, perhaps outside its support.
+static Factor *as_observed(Job *job, const Factor *unknown) {
+    Builder *b = &job->b;
+    Factor *factor = hn_copy(&job->c, unknown, 1, sizeof *unknown);
+    factor->kind = FACTOR_OBSERVED;
+    factor->log_density = hn_select(b, hn_unary(b, OP_LIKELY, hn_factor_in_support(job->e, unknown)),
+                                    unknown->log_density, hn_number(b, -INFINITY));
+    return factor;
+}
 
 // Forward-only unknowns count if the point gives them, and are otherwise integrated out.
 static Node *joint_density(Job *job, const Point *point, Node *position) {
@@ -19,23 +29,21 @@ static Node *joint_density(Job *job, const Point *point, Node *position) {
         if (factors->items[i]->kind == FACTOR_UNKNOWN)
             roots[i] |= (given[i] = hn_find_in_point(job, point, factors->items[i])) != NULL;
     const bool *needed = hn_needed_factors(job, roots);
-    NodeMap values = {0};
-    Node *total = hn_number(b, 0);
+    Posterior p = {.job = job};
     for (size_t i = 0; i < factors->count; i++) {
-        const Factor *factor = factors->items[i];
-        Node *terms = factor->log_density;
-        if (!needed[i]) continue;
-        if (factor->kind == FACTOR_UNKNOWN) {
-            if (!given[i])
-                hn_fail(&job->c, factor->statement->span, "the point has no value for the unknown '%s'",
-                        factor->variable->name);
-            hn_map_node(b, &values, factor->value.node, hn_gather(b, position, given[i]));
-            terms = hn_select(b, hn_unary(b, OP_LIKELY, hn_factor_in_support(job->e, factor)), terms,
-                              hn_number(b, -INFINITY));
-        }
-        total = hn_add(b, total, hn_sum(b, terms));
+        Factor *factor = factors->items[i];
+        if (given[i]) hn_map_node(b, &p.values, factor->value.node, hn_gather(b, position, given[i]));
+        if (needed[i]) PUSH(&job->c, p.kept, given[i] ? as_observed(job, factor) : factor);
     }
-    hn_rebuild(b, &total, 1, &values, NULL, NULL);
+    hn_sum_out(&p);
+    for (size_t i = 0; i < p.kept.count; i++) {
+        const Factor *factor = p.kept.items[i];
+        if (factor->kind == FACTOR_UNKNOWN)
+            hn_fail(&job->c, factor->statement->span, "the point has no value for the unknown '%s'%s",
+                    factor->variable->name, factor->law->is_int ? ", which cannot be summed out" : "");
+    }
+    Node *total = hn_total_density(job, &p.kept);
+    hn_rebuild(b, &total, 1, &p.values, NULL, NULL);
     return total;
 }
 

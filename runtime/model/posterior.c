@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "discrete/sum_out.h"
 #include "gibbs/collapse.h"
 
 bool *hn_root_factors(Job *job) {
@@ -99,6 +100,7 @@ Posterior *hn_plan_posterior(Job *job, const char *method) {
             PUSH(&job->c, p->forward, factor);
     }
     if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, "collapse")) hn_collapse(p);
+    if (strcmp(method, "gibbs") != 0 && !job->proposal && hn_pass_is_on(job, "sum-out")) hn_sum_out(p);
     lay_out(p);
     return p;
 }

@@ -26,7 +26,7 @@ typedef struct {
     Job *job;
     Factors kept;     // whose densities count
     Factors forward;  // unknowns that nothing kept depends on, drawn once for each saved draw
-    LIST(Collapsed) collapsed;
+    LIST(Collapsed) collapsed, summed;  // continuous ones, and discrete ones
     LIST(Coordinates) sampled;
     size_t dimension;
     Node *position;

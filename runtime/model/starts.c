@@ -86,6 +86,13 @@ static _Noreturn void blame(Posterior *p, const Factor *factor, size_t repeat, d
     const char *what = isnan(density) ? "an undefined density"
                        : density > 0  ? "an infinite density"
                                       : "zero density";
+    for (size_t i = 0; factor->kind == FACTOR_TARGET && i < p->summed.count; i++)
+        if (p->summed.items[i].unknown->statement == factor->statement)
+            hn_fail(
+                &job->c, factor->statement->span,
+                "no starting point was found: at the last one tried, summing over every value of '%s' gives "
+                "%s; check that some value allows the observations",
+                factor->variable->name, isnan(density) ? "zero density" : what);
     if (factor->kind == FACTOR_TARGET)
         hn_fail(&job->c, factor->statement->span,
                 "no starting point was found: at the last one tried, this term gives %s", what);
@@ -127,9 +134,15 @@ void hn_explain_failure(const hunch_model *model, const char *method, const doub
 const Program *hn_compile_prior_start(Posterior *p) {
     Job *job = p->job;
     Node **parts = NEW_ARRAY(&job->c, Node *, p->sampled.count);
+    bool has_summed = true;
+    for (size_t i = 0; i < p->summed.count; i++) {
+        const Factor *factor = p->summed.items[i].unknown;
+        has_summed = has_summed && hn_can_draw(factor->law);
+        if (has_summed) hn_map_node(&job->b, &p->values, factor->value.node, hn_draw_factor(job->e, factor));
+    }
     for (size_t i = 0; i < p->sampled.count; i++) {
         const Coordinates *at = &p->sampled.items[i];
-        bool draws = hn_can_draw(at->factor->law);
+        bool draws = hn_can_draw(at->factor->law) && (has_summed || !at->factor->is_absorbed);
         if (draws)
             hn_map_node(&job->b, &p->values, at->factor->value.node, hn_draw_factor(job->e, at->factor));
         parts[i] =

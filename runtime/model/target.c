@@ -92,6 +92,8 @@ static const Program *compile_draw(Posterior *p, Saved *saved) {
     for (size_t i = 0; i < p->collapsed.count; i++)
         hn_map_node(&job->b, &p->values, p->collapsed.items[i].unknown->value.node,
                     p->collapsed.items[i].draw);
+    for (size_t i = 0; i < p->summed.count; i++)
+        hn_map_node(&job->b, &p->values, p->summed.items[i].unknown->value.node, p->summed.items[i].draw);
     for (size_t i = 0; i < p->forward.count; i++)
         hn_map_node(&job->b, &p->values, p->forward.items[i]->value.node,
                     hn_draw_factor(job->e, p->forward.items[i]));

@@ -1,0 +1,119 @@
+// The values that each element of a discrete unknown can take, and how its group's state gives one.
+#include <math.h>
+
+#include "discrete/cluster.h"
+
+typedef struct {
+    Node *low, *high;  // for each element
+} Bounds;
+
+static Bounds bounds_of(Job *job, const Factor *unknown) {
+    const Law *law = unknown->law;
+    Tensor low, high;
+    hn_bounds(job->e, law, &low, &high);
+    return (Bounds){hn_broadcast(job->e, low, law->domain, law->event).node,
+                    hn_broadcast(job->e, high, law->domain, law->event).node};
+}
+
+bool hn_has_moving_bounds(Job *job, const Factor *unknown) {
+    Bounds bounds = bounds_of(job, unknown);
+    return !hn_is_constant(bounds.low) || !hn_is_constant(bounds.high);
+}
+
+static Node *ranged_leaf(Builder *b, const Node *leaf, Range range) {
+    Node *copy = hn_leaf(b, leaf->name, leaf->span, leaf->length, true);
+    copy->range = range;
+    return copy;
+}
+
+// An unknown's bounds may read its own earlier elements. If they cannot then leave the range of the unknowns
+// before it, by induction none of its elements does.
+static Bounds settle_bounds(Cluster *c, const Factor *unknown, NodeMap *ranged, Range before) {
+    Bounds stated = bounds_of(c->job, unknown);
+    Node *leaf = unknown->value.node, *roots[] = {stated.low, stated.high};
+    if (before.low <= before.high) {
+        hn_map_node(c->b, ranged, leaf, ranged_leaf(c->b, leaf, before));
+        hn_rebuild(c->b, roots, 2, ranged, NULL, NULL);
+        if (roots[0]->range.low >= before.low && roots[1]->range.high <= before.high)
+            return (Bounds){roots[0], roots[1]};
+        hn_map_node(c->b, ranged, leaf, NULL);
+        roots[0] = stated.low, roots[1] = stated.high;
+        hn_rebuild(c->b, roots, 2, ranged, NULL, NULL);
+    }
+    return (Bounds){roots[0], roots[1]};
+}
+
+static bool fill_cells(Cluster *c, const Factor *unknown, Bounds bounds, Cell *cells) {
+    for (size_t i = 0; i < unknown->value.node->length; i++) {
+        double low = ceil(hn_is_constant(bounds.low) ? hn_constant_at(bounds.low, i) : bounds.low->range.low),
+               high = floor(hn_is_constant(bounds.high) ? hn_constant_at(bounds.high, i)
+                                                        : bounds.high->range.high);
+        if (!(high - low < MAX_ELEMENTS)) {
+            c->refusal = hn_format(c->b->c, "'%s' can take %s values", unknown->variable->name,
+                                   high - low < 1e299 ? "too many" : "infinitely many");
+            return false;
+        }
+        cells[i] = (Cell){low, (uint32_t)fmax(high - low + 1, 1), 0, 1};
+    }
+    return true;
+}
+
+bool hn_find_cells(Cluster *c) {
+    for (size_t k = 0; k < c->leaves.count; k++)
+        c->cell_count = hn_checked_length(c->b, c->cell_count + c->leaves.items[k]->length, 1);
+    Cell *next = c->cells = NEW_ARRAY(c->b->c, Cell, c->cell_count);
+    NodeMap ranged = {0};
+    Range all = {INFINITY, -INFINITY};
+    for (size_t k = 0; k < c->unknowns.count; next += c->leaves.items[k++]->length) {
+        const Factor *unknown = c->unknowns.items[k];
+        Bounds bounds = settle_bounds(c, unknown, &ranged, all);
+        if (!fill_cells(c, unknown, bounds, next)) return false;
+        Range own = {bounds.low->range.low, bounds.high->range.high};
+        hn_map_node(c->b, &ranged, c->leaves.items[k], ranged_leaf(c->b, c->leaves.items[k], own));
+        all = (Range){fmin(all.low, own.low), fmax(all.high, own.high)};
+    }
+    return true;
+}
+
+NodeMap hn_assign_states(const Cluster *c, size_t first, size_t batch, size_t even) {
+    NodeMap values = {0};
+    const Cell *cell = c->cells;
+    for (size_t k = 0; k < c->leaves.count; k++) {
+        Node *leaf = c->leaves.items[k];
+        size_t length = hn_checked_length(c->b, leaf->length, batch);
+        double *numbers = hn_new_values(c->b, length), *next = numbers;
+        for (const Cell *end = cell + leaf->length; cell < end; cell++) {
+            bool is_odd = c->forest.groups[cell->group].depth % 2;
+            for (size_t i = 0; i < batch; i++) {
+                uint32_t state = (uint32_t)(!even ? first + i : is_odd ? i / even : i % even);
+                *next++ = cell->low + (double)(state / cell->stride % cell->width);
+            }
+        }
+        hn_map_node(c->b, &values, leaf, hn_constant(c->b, numbers, length));
+    }
+    return values;
+}
+
+static Node *quotient(Builder *b, Node *x, Node *y) { return hn_unary(b, OP_FLOOR, hn_div(b, x, y)); }
+
+Node *hn_value_in_states(const Cluster *c, size_t unknown, Node *states) {
+    Builder *b = c->b;
+    size_t length = c->leaves.items[unknown]->length;
+    const Cell *cells = c->cells + hn_source_offset(c->reads, unknown);
+    double *lows = hn_new_values(b, length), *strides = hn_new_values(b, length),
+           *widths = hn_new_values(b, length);
+    int32_t *groups = hn_new_table(b, length);
+    bool is_alone = true;
+    for (size_t i = 0; i < length; i++) {
+        lows[i] = cells[i].low, strides[i] = cells[i].stride, widths[i] = cells[i].width;
+        groups[i] = (int32_t)cells[i].group;
+        is_alone = is_alone && cells[i].width == c->forest.groups[cells[i].group].states;
+    }
+    Node *digit = hn_gather(b, states, hn_map_from_table(b, groups, length, c->forest.count));
+    if (!is_alone) {
+        Node *width = hn_constant(b, widths, length);
+        digit = quotient(b, digit, hn_constant(b, strides, length));
+        digit = hn_sub(b, digit, hn_mul(b, width, quotient(b, digit, width)));
+    }
+    return hn_add(b, hn_constant(b, lows, length), digit);
+}

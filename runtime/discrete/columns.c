@@ -1,0 +1,107 @@
+// Sums out independent groups with a few states each, as element-wise work that joins the model's own loops.
+#include <math.h>
+
+#include "discrete/cluster.h"
+
+enum { ALWAYS_UP_TO = 4, MOST_COLUMNS = 128, FEWEST_GROUPS = 32 };
+
+bool hn_suits_columns(const Cluster *c) {
+    const Forest *forest = &c->forest;
+    if (forest->pair_length) return false;
+    bool is_full = 2 * forest->own_length >= forest->count * forest->most_states;
+    return forest->most_states <= ALWAYS_UP_TO ||
+           (forest->most_states <= MOST_COLUMNS && forest->count >= FEWEST_GROUPS && is_full);
+}
+
+// The rows of a term that read a group, those groups, and the rows that read none.
+typedef struct {
+    const Map *seated, *groups, *others;
+} Seating;
+
+static Seating seat_rows(const Cluster *c, const Term *term) {
+    Builder *b = c->b;
+    size_t rows = term->rows->length, count = 0;
+    int32_t *seated = hn_new_table(b, rows), *groups = hn_new_table(b, rows), *others = hn_new_table(b, rows);
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t group = hn_seat(c, term, row).group;
+        if (group == NO_GROUP)
+            others[row - count] = (int32_t)row;
+        else
+            seated[count] = (int32_t)row, groups[count++] = (int32_t)group;
+    }
+    return (Seating){hn_map_from_table(b, seated, count, rows),
+                     hn_map_from_table(b, groups, count, c->forest.count),
+                     hn_map_from_table(b, others, rows - count, rows)};
+}
+
+static Node *has_state(const Cluster *c, size_t state) {
+    const Forest *forest = &c->forest;
+    if (forest->own_length == forest->count * forest->most_states) return hn_number(c->b, 1);
+    double *has = hn_new_values(c->b, forest->count);
+    for (size_t i = 0; i < forest->count; i++) has[i] = state < forest->groups[i].states;
+    return hn_constant(c->b, has, forest->count);
+}
+
+// The log weight of one state, for each group.
+static Node *column_of(Cluster *c, const Seating *seatings, size_t state) {
+    Builder *b = c->b;
+    NodeMap values = hn_assign_states(c, state, 1, 0);
+    Node **rows = NEW_ARRAY(b->c, Node *, c->terms.count), *column = hn_number(b, 0);
+    for (size_t t = 0; t < c->terms.count; t++) rows[t] = c->terms.items[t].value;
+    hn_rebuild(b, rows, c->terms.count, &values, NULL, NULL);
+    for (size_t t = 0; t < c->terms.count; t++) {
+        column =
+            hn_add(b, column, hn_sum_by(b, hn_gather(b, rows[t], seatings[t].seated), seatings[t].groups));
+        if (state == 0) PUSH(b->c, c->rest, hn_gather(b, rows[t], seatings[t].others));
+    }
+    return hn_select(b, has_state(c, state), column, hn_number(b, -INFINITY));
+}
+
+// The column with no derivative, and with -inf for NaN, which spoils only its own state.
+static Node *settled(Builder *b, Node *column) {
+    column = hn_unary(b, OP_FIXED, column);
+    return hn_select(b, hn_binary(b, OP_EQUAL, column, column), column, hn_number(b, -INFINITY));
+}
+
+// These two replace log weights by chances, and return the log of the total. Two states need just one exp.
+static Node *normalise_two(Builder *b, Node **x) {
+    Node *gap = hn_sub(b, x[0], x[1]), *peak = hn_binary(b, OP_MAX, x[0], x[1]);
+    x[0] = hn_unary(b, OP_INV_LOGIT, gap), x[1] = hn_unary(b, OP_INV_LOGIT, hn_neg(b, gap));
+    return hn_add(b, peak, hn_unary(b, OP_LOG, hn_add(b, hn_number(b, 1), hn_unary(b, OP_DECAY, gap))));
+}
+
+static Node *normalise(Builder *b, Node **x, size_t count) {
+    Node *peak = x[0], *total = hn_number(b, 0);
+    for (size_t s = 1; s < count; s++) peak = hn_binary(b, OP_MAX, peak, x[s]);
+    for (size_t s = 0; s < count; s++)
+        total = hn_add(b, total, x[s] = hn_unary(b, OP_EXP, hn_sub(b, x[s], peak)));
+    Node *share = hn_div(b, hn_number(b, 1), total);
+    for (size_t s = 0; s < count; s++) x[s] = hn_mul(b, x[s], share);
+    return hn_add(b, peak, hn_unary(b, OP_LOG, total));
+}
+
+// Counts the running totals below a uniform share of the last, so that a state with no chance is never drawn.
+static Node *draw_states(Builder *b, Node *const *chances, size_t count, size_t groups) {
+    Node **totals = NEW_ARRAY(b->c, Node *, count), *state = hn_splat(b, hn_number(b, 0), groups);
+    for (size_t s = 0; s < count; s++) totals[s] = s ? hn_add(b, totals[s - 1], chances[s]) : chances[s];
+    Node *share = hn_mul(b, hn_uniform_draws(b, groups), totals[count - 1]);
+    for (size_t s = 0; s + 1 < count; s++) state = hn_add(b, state, hn_binary(b, OP_LESS, totals[s], share));
+    return state;
+}
+
+bool hn_sum_by_columns(Cluster *c, Sum *sum) {
+    Builder *b = c->b;
+    size_t count = c->forest.most_states;
+    if (!hn_afford(c, (double)count * (double)c->longest)) return false;
+    Seating *seatings = NEW_ARRAY(b->c, Seating, c->terms.count);
+    for (size_t t = 0; t < c->terms.count; t++) seatings[t] = seat_rows(c, &c->terms.items[t]);
+    Node **columns = NEW_ARRAY(b->c, Node *, count), **chances = NEW_ARRAY(b->c, Node *, count);
+    for (size_t s = 0; s < count; s++) chances[s] = settled(b, columns[s] = column_of(c, seatings, s));
+    Node *log_total = count == 2 ? normalise_two(b, chances) : normalise(b, chances, count);
+    Node *linear = hn_number(b, 0);
+    for (size_t s = 0; s < count; s++)
+        linear = hn_add(b, linear, hn_binary(b, OP_TIMES, chances[s], columns[s]));
+    *sum =
+        (Sum){hn_binary(b, OP_STAND_IN, log_total, linear), draw_states(b, chances, count, c->forest.count)};
+    return true;
+}

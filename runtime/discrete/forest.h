@@ -1,0 +1,27 @@
+// Sums over the states of a forest of groups, and draws them. On a chain this is forward-backward.
+#ifndef HN_DISCRETE_FOREST_H
+#define HN_DISCRETE_FOREST_H
+
+#include "ir/ir.h"
+
+#define NO_GROUP UINT32_MAX
+
+// State s has the log weight own[s], and under its parent's state p also pair[s + states * p].
+typedef struct {
+    uint32_t states, parent;
+    uint32_t own, pair;  // where its entries start in the two tables
+    uint32_t depth;
+} Group;
+
+// A parent comes before its children.
+typedef struct {
+    Group *groups;
+    size_t count, own_length, pair_length;
+    size_t most_states, tree_count;
+    bool branches;  // some group has two children
+} Forest;
+
+// The log of the total weight, with its derivative, and a draw of each group's state. NaN counts as -inf.
+void hn_sum_forest(Builder *b, const Forest *forest, Node *own, Node *pair, Node **log_total, Node **states);
+
+#endif

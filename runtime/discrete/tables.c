@@ -1,0 +1,120 @@
+// Works each term out for a batch of states, and adds its rows into the tables of the forest.
+#include "discrete/cluster.h"
+
+// As hn_assign_states takes them.
+typedef struct {
+    size_t batch, even;
+} Batch;
+
+static Batch batch_for(const Cluster *c, const Term *term) {
+    size_t most[2] = {1, 1};  // by the parity of the depth
+    bool has_pairs = false;
+    for (size_t row = 0; row < term->rows->length; row++) {
+        Seat seat = hn_seat(c, term, row);
+        has_pairs |= seat.is_pair;
+        for (int up = 0; seat.group != NO_GROUP && up <= seat.is_pair; up++) {
+            const Group *group = &c->forest.groups[seat.group];
+            if (group->states > most[group->depth % 2]) most[group->depth % 2] = group->states;
+            seat.group = group->parent;
+        }
+    }
+    return has_pairs ? (Batch){most[0] * most[1], most[0]} : (Batch){most[most[1] > most[0]], 0};
+}
+
+static size_t longest_beneath(const Cluster *c, const Term *term) {
+    Order order = hn_order(c->b, &term->rows, 1, NULL);
+    size_t longest = 1;
+    for (size_t i = 0; i < order.count; i++)
+        if (order.nodes[i]->length > longest && hn_reads_any(c->reads, order.nodes[i]))
+            longest = order.nodes[i]->length;
+    return longest;
+}
+
+// Elements of a batch of rows, and the entries of a table that they add to.
+typedef struct {
+    int32_t *from, *to;
+    size_t count;
+} Route;
+
+static void add_entry(Route *route, size_t from, size_t to) {
+    route->from[route->count] = (int32_t)from, route->to[route->count++] = (int32_t)to;
+}
+
+enum { OWN, PAIR, REST, TABLES };
+
+// How far apart in the batch a group's states lie.
+static size_t step_of(const Group *group, Batch batch) {
+    return batch.even && group->depth % 2 ? batch.even : 1;
+}
+
+static void route_row(const Cluster *c, Seat seat, Batch batch, size_t row, Route *routes) {
+    size_t first = row * batch.batch;
+    if (seat.group == NO_GROUP) {
+        add_entry(&routes[REST], first, 0);
+        return;
+    }
+    const Group *group = &c->forest.groups[seat.group],
+                *parent = seat.is_pair ? &c->forest.groups[group->parent] : NULL;
+    for (size_t s = 0; !parent && s < group->states; s++)
+        add_entry(&routes[OWN], first + s * step_of(group, batch), group->own + s);
+    for (size_t p = 0; parent && p < parent->states; p++)
+        for (size_t s = 0; s < group->states; s++)
+            add_entry(&routes[PAIR], first + s * step_of(group, batch) + p * step_of(parent, batch),
+                      group->pair + s + group->states * p);
+}
+
+static void tabulate(Cluster *c, const Term *term, Batch batch, Pieces *tables) {
+    Builder *b = c->b;
+    NodeMap values = hn_assign_states(c, 0, batch.batch, batch.even);
+    Node *rows = term->value;
+    hn_batch(b, &rows, 1, batch.batch, &values);
+    size_t room[] = {rows->length, batch.even ? rows->length : 0, term->rows->length},
+           extents[] = {c->forest.own_length, c->forest.pair_length, 1};
+    Route routes[TABLES];
+    for (int k = 0; k < TABLES; k++)
+        routes[k] = (Route){hn_new_table(b, room[k]), hn_new_table(b, room[k]), 0};
+    for (size_t row = 0; row < term->rows->length; row++)
+        route_row(c, hn_seat(c, term, row), batch, row, routes);
+    for (int k = 0; k < TABLES; k++)
+        if (routes[k].count)
+            PUSH(b->c, tables[k],
+                 (Piece){
+                     hn_gather(b, rows, hn_map_from_table(b, routes[k].from, routes[k].count, rows->length)),
+                     hn_map_from_table(b, routes[k].to, routes[k].count, extents[k])});
+}
+
+// Pieces that cover the whole table are added as arrays, which is faster than scattering them.
+static Node *assemble(Builder *b, size_t length, const Pieces *pieces) {
+    Node *total = hn_number(b, 0);
+    Pieces scattered = {0};
+    for (size_t k = 0; k < pieces->count; k++)
+        if (hn_map_is_identity(pieces->items[k].map))
+            total = hn_add(b, total, pieces->items[k].node);
+        else
+            PUSH(b->c, scattered, pieces->items[k]);
+    return hn_add(b, total, hn_scatter(b, length, scattered.items, scattered.count));
+}
+
+bool hn_sum_by_tables(Cluster *c, Sum *sum) {
+    Builder *b = c->b;
+    const Forest *forest = &c->forest;
+    Pieces tables[TABLES] = {0};
+    for (size_t t = 0; t < c->terms.count; t++) {
+        const Term *term = &c->terms.items[t];
+        uint32_t group;
+        Node *table = hn_tabulate_thresholds(c, term, &group);
+        if (table) {
+            PUSH(b->c, tables[OWN],
+                 (Piece){table,
+                         hn_map_slice(b, forest->own_length, forest->groups[group].own, table->length)});
+            continue;
+        }
+        Batch batch = batch_for(c, term);
+        if (!hn_afford(c, (double)batch.batch * (double)longest_beneath(c, term))) return false;
+        tabulate(c, term, batch, tables);
+    }
+    PUSH(b->c, c->rest, assemble(b, 1, &tables[REST]));
+    hn_sum_forest(b, forest, assemble(b, forest->own_length, &tables[OWN]),
+                  assemble(b, forest->pair_length, &tables[PAIR]), &sum->log_density, &sum->states);
+    return true;
+}
