@@ -151,21 +151,28 @@ static Lattice lattice_of(Builder *b, Node *index, int depth) {
     return period <= MAX_ELEMENTS ? (Lattice){hn_mul(b, in[0], x.base), (int64_t)period} : anywhere;
 }
 
+PickRows hn_pick_rows(Builder *b, const Node *pick) {
+    enum { DEPTH = 12 };
+    Lattice lattice = lattice_of(b, pick->in[1], DEPTH);
+    bool is_useful = lattice.base->whole && lattice.period > 1 && lattice.period <= MAX_ELEMENTS &&
+                     (size_t)lattice.period <= pick->in[0]->length;
+    return (PickRows){lattice.base, is_useful ? (size_t)lattice.period : 1};
+}
+
+size_t hn_picked_row(PickRows rows, size_t element) {
+    double base = hn_constant_at(rows.base, element);
+    int64_t count = (int64_t)rows.count;
+    return fabs(base) < 0x1p53 ? (size_t)(((int64_t)base % count + count) % count) : 0;
+}
+
 // Only the elements that the index can reach, so that picking from a row reads that row alone.
 static Sets of_pick(Reads *r, const Node *node) {
-    enum { DEPTH = 12 };
     Sets source = sets_of(r, node->in[0]);
     if (source.step) {
-        Lattice lattice = lattice_of(r->b, node->in[1], DEPTH);
-        bool is_useful = lattice.base->whole && lattice.period > 1 && lattice.period <= MAX_ELEMENTS &&
-                         (size_t)lattice.period <= node->in[0]->length;
-        int64_t period = is_useful ? lattice.period : 1;
-        const SetId *classes = fold(r, node->in[0], 1, (size_t)period);
+        PickRows rows = hn_pick_rows(r->b, node);
+        const SetId *classes = fold(r, node->in[0], 1, rows.count);
         SetId *ids = new_ids(r, node->length);
-        for (size_t i = 0; i < node->length; i++) {
-            double base = hn_constant_at(lattice.base, i);
-            ids[i] = classes[fabs(base) < 0x1p53 ? ((int64_t)base % period + period) % period : 0];
-        }
+        for (size_t i = 0; i < node->length; i++) ids[i] = classes[hn_picked_row(rows, i)];
         source = (Sets){ids, 1};
     }
     return unite_each(r, source, sets_of(r, node->in[1]), node->length);

@@ -38,4 +38,13 @@ uint32_t hn_source_offset(const Reads *reads, size_t source);
 // The source that holds a numbered element.
 size_t hn_source_of(const Reads *reads, uint32_t element);
 
+// Each element of a PICK can reach only one row of its source: every `count`th element, from that row on.
+typedef struct {
+    const Node *base;
+    size_t count;
+} PickRows;
+
+PickRows hn_pick_rows(Builder *b, const Node *pick);
+size_t hn_picked_row(PickRows rows, size_t element);
+
 #endif

@@ -113,20 +113,23 @@ Node *hn_proposal_density(Job *job) {
     return total;
 }
 
+Node *hn_replaced_density(Job *job, const Factor *factor) {
+    Builder *b = &job->b;
+    Node *proposed = factor->kind == FACTOR_UNKNOWN ? hn_proposed_repeats(job, factor) : hn_number(b, 0);
+    if (hn_is_number(proposed, 0)) return proposed;
+    Node *density = hn_guarded_density(job, factor);
+    // An angle's density repeats, and only one turn of it may count.
+    if (factor->law->support == SUPPORT_CIRCLE)
+        density =
+            hn_select(b, hn_binary(b, OP_LESS, hn_number(b, M_PI), hn_unary(b, OP_ABS, factor->value.node)),
+                      hn_number(b, -INFINITY), density);
+    return hn_select(b, proposed, density, hn_number(b, 0));
+}
+
 Node *hn_proposal_log_weight(Job *job) {
     Builder *b = &job->b;
     Node *total = hn_number(b, 0);
-    for (size_t i = 0; job->proposal && i < job->graph->factors.count; i++) {
-        const Factor *factor = job->graph->factors.items[i];
-        Node *proposed = factor->kind == FACTOR_UNKNOWN ? hn_proposed_repeats(job, factor) : hn_number(b, 0);
-        if (hn_is_number(proposed, 0)) continue;
-        Node *density = hn_guarded_density(job, factor);
-        // An angle's density repeats, and only one turn of it may count.
-        if (factor->law->support == SUPPORT_CIRCLE)
-            density = hn_select(
-                b, hn_binary(b, OP_LESS, hn_number(b, M_PI), hn_unary(b, OP_ABS, factor->value.node)),
-                hn_number(b, -INFINITY), density);
-        total = hn_add(b, total, hn_sum(b, hn_select(b, proposed, density, hn_number(b, 0))));
-    }
+    for (size_t i = 0; job->proposal && i < job->graph->factors.count; i++)
+        total = hn_add(b, total, hn_sum(b, hn_replaced_density(job, job->graph->factors.items[i])));
     return hn_sub(b, total, hn_proposal_density(job));
 }

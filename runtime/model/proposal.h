@@ -21,6 +21,8 @@ Node *hn_proposed_value(Job *job, const Factor *factor, Node *const *draws, Node
 
 // The model's log density of each repeat, but -inf outside its support, where a proposal may land.
 Node *hn_guarded_density(Job *job, const Factor *factor);
+// The same for the repeats that the proposal draws, and 0 for the rest.
+Node *hn_replaced_density(Job *job, const Factor *factor);
 // Scalars. The sum of the proposal's log densities; and the model's for the same elements, less that.
 Node *hn_proposal_density(Job *job);
 Node *hn_proposal_log_weight(Job *job);

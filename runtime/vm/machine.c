@@ -78,6 +78,12 @@ void hn_set_input(Machine *machine, int index, const double *values) {
     machine->prologue_is_stale |= input->is_setting;
 }
 
+double *hn_input_address(Machine *machine, int index) {
+    if ((size_t)index >= machine->program->inputs.count) return NULL;
+    const Region *input = &machine->program->inputs.items[index];
+    return input->length ? machine->memory + input->offset : NULL;
+}
+
 void hn_machine_run(Machine *machine, Rng *rng) {
     const Instruction *next = machine->prologue_is_stale ? machine->code : machine->main, *end = machine->end;
     machine->prologue_is_stale = false;

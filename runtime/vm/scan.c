@@ -1,18 +1,13 @@
 // Lays a scan out for the scalar machine, each element after those that it reads. Gathers cost nothing
 // here: they only pass addresses on.
+#include "ir/elements.h"
 #include "vm/program.h"
 
 enum { UNSEEN = UINT32_MAX, OPEN = UINT32_MAX - 1 };
 
 typedef struct {
-    const Node *node;
-    size_t element;
-} Element;
-
-typedef struct {
     uint32_t *address;  // by element
-    Element *sources;   // of a reduction's element i: from starts[i] to starts[i + 1]
-    size_t *starts;
+    Summands summands;
     const Node *item;  // a block operation on one item
 } Member;
 
@@ -29,63 +24,13 @@ typedef struct {
     LIST(uint32_t) operands;
 } Scan;
 
-static bool is_reduction(const Node *node) { return node->op >= OP_SCATTER && node->op <= OP_PRODUCT; }
-
-static bool is_block(const Node *node) { return node->op >= OP_CHOLESKY; }
-
 static Member *member_of(const Scan *s, const Node *node) {
     size_t at = s->e->schedule.order.position[node->id];
     return at >= s->first && at < s->end ? &s->members[at - s->first] : NULL;
 }
 
-static void list_sources(Context *c, const Node *node, Member *member) {
-    size_t *starts = NEW_ARRAY(c, size_t, node->length + 2);
-    for (size_t k = 0; k < node->arity; k++)
-        for (size_t i = 0; i < node->in[k]->length; i++) starts[hn_map_at(node->maps[k], i) + 2]++;
-    for (size_t i = 0; i < node->length; i++) starts[i + 2] += starts[i + 1];
-    member->sources = NEW_ARRAY(c, Element, starts[node->length + 1]);
-    for (size_t k = 0; k < node->arity; k++)
-        for (size_t i = 0; i < node->in[k]->length; i++)
-            member->sources[starts[hn_map_at(node->maps[k], i) + 1]++] = (Element){node->in[k], i};
-    member->starts = starts;
-}
-
-static Element factor_of_product(Element at, size_t k) {
-    Dimensions size = at.node->size;
-    size_t i = at.element % size.rows, j = at.element / size.rows, l = k / 2;
-    if (l >= size.inner) return (Element){0};
-    if (k % 2 == 0)
-        return (Element){at.node->in[0], size.transpose_first ? l + size.inner * i : i + size.rows * l};
-    return (Element){at.node->in[1], size.transpose_second ? j + size.columns * l : l + size.inner * j};
-}
-
-// A solve works on one vector at a time, and the others on one item.
-static size_t unit_count(const Node *block) {
-    return block->op == OP_SOLVE ? block->size.rows : block->size.batch;
-}
-
-static Element argument_of_block(Element at, size_t k) {
-    const Node *node = at.node;
-    size_t batch = node->size.batch, each = node->in[0]->length / batch, unit = at.element % unit_count(node);
-    if (k < each) return (Element){node->in[0], unit % batch + batch * k};
-    if (node->op != OP_SOLVE || k - each >= node->size.columns) return (Element){0};
-    return (Element){node->in[1], unit + node->size.rows * (k - each)};
-}
-
-// The kth element that `at` reads; its node is NULL past the last.
 static Element read_by(const Scan *s, Element at, size_t k) {
-    const Node *node = at.node;
-    if (is_reduction(node)) {
-        const Member *member = member_of(s, node);
-        k += member->starts[at.element];
-        return k < member->starts[at.element + 1] ? member->sources[k] : (Element){0};
-    }
-    if (node->op == OP_MATMUL) return factor_of_product(at, k);
-    if (is_block(node)) return argument_of_block(at, k);
-    if (k >= node->arity) return (Element){0};
-    if (node->op == OP_GATHER) return (Element){node->in[0], hn_map_at(node->maps[0], at.element)};
-    bool at_start = node->in[k]->length == 1 || (node->op == OP_PICK && k == 0);
-    return (Element){node->in[k], at_start ? 0 : at.element};
+    return hn_element_read(at, k, &member_of(s, at.node)->summands);
 }
 
 static uint32_t emit_reduction(Scan *s, const Node *node, uint32_t out) {
@@ -98,7 +43,7 @@ static uint32_t emit_reduction(Scan *s, const Node *node, uint32_t out) {
 
 static uint32_t emit_block(Scan *s, Element at) {
     Member *member = member_of(s, at.node);
-    size_t units = unit_count(at.node), each = at.node->length / units;
+    size_t units = hn_unit_count(at.node), each = at.node->length / units;
     uint32_t out = (uint32_t)hn_reserve(s->e, each);
     hn_add_call(s->e, member->item, out, s->operands.items, s->operands.count);
     for (uint32_t i = 0; i < each; i++) member->address[at.element % units + units * i] = out + i;
@@ -114,8 +59,8 @@ static uint32_t emit_element(Scan *s, Element at) {
     }
     const uint32_t *in = s->operands.items, out = hn_address(s->e, at.node) + (uint32_t)at.element;
     if (at.node->op == OP_GATHER || at.node->op == OP_LATE) return in[0];
-    if (is_reduction(at.node)) return emit_reduction(s, at.node, out);
-    if (is_block(at.node)) return emit_block(s, at);
+    if (hn_is_reduction(at.node)) return emit_reduction(s, at.node, out);
+    if (hn_is_block(at.node)) return emit_block(s, at);
     if (at.node->op != OP_MATMUL) hn_add_element(s->e, at.node, out, in);
     for (size_t k = 0; at.node->op == OP_MATMUL && k < s->operands.count; k += 2)
         hn_add_step(s->e, OP_MUL_ADD, out, in[k], in[k + 1], k ? out : 0);
@@ -162,8 +107,8 @@ static void admit(Scan *s, const Node *node, Member *member) {
                 a_late(s)->name);
     member->address = NEW_ARRAY(c, uint32_t, node->length);
     for (size_t i = 0; i < node->length; i++) member->address[i] = UNSEEN;
-    if (is_reduction(node)) list_sources(c, node, member);
-    if (!is_block(node)) return;
+    if (hn_is_reduction(node)) member->summands = hn_list_summands(c, node);
+    if (!hn_is_block(node)) return;
     Node *item = hn_copy(c, node, 1, sizeof *node);
     item->size.batch = item->size.rows = 1;
     member->item = item;

@@ -20,6 +20,9 @@ void hn_machine_free(Machine *machine);
 
 // Copies in the values of the INPUT with this index, if the program reads it. They stay until set again.
 void hn_set_input(Machine *machine, int index, const double *values);
+// Where to write an input that is no setting, in place of copying it in. NULL if the program does not read
+// it.
+double *hn_input_address(Machine *machine, int index);
 // Runs the prologue too, if a setting has changed. `rng` may be NULL if nothing is drawn.
 void hn_machine_run(Machine *machine, Rng *rng);
 // The address is fixed, and the values hold until the next run.
