@@ -100,6 +100,19 @@ static void spread_bounds(Elaborator *e, Law *law, const Repeats *repeats, Tenso
             hn_check(e, &copy, &ordered, strict && hn_is_constant(copy.node) ? "the upper bound" : NULL));
 }
 
+// A truncated angle lies on the line from -pi to pi. A bound past either end would silently lose its arc.
+static void cut_circle(Elaborator *e, Law *law) {
+    const Node *bounds[] = {law->from.node, law->to.node};
+    for (size_t k = 0; k < HN_COUNT(bounds); k++)
+        for (size_t i = 0; hn_is_constant(bounds[k]) && i < bounds[k]->length; i++) {
+            double bound = hn_constant_at(bounds[k], i);
+            if (isfinite(bound) && fabs(bound) > M_PI + 0.01)
+                FAIL(e, "a bound on an angle must lie between -pi and pi, but here is %s",
+                     hn_number_text(e, bound));
+        }
+    law->support = SUPPORT_INTERVAL, law->low = hn_real_value(e, -M_PI), law->high = hn_real_value(e, M_PI);
+}
+
 Law *hn_finish_law(Elaborator *e, LawCall *call) {
     Law *law = hn_copy(e->c, &call->law, 1, sizeof *law);
     Span before = hn_blame(e, law->span);
@@ -115,9 +128,7 @@ Law *hn_finish_law(Elaborator *e, LawCall *call) {
     e->at = outside;
     if (law->truncated && law->is_int)
         law->from = hn_op1(e, OP_CEIL, law->from), law->to = hn_op1(e, OP_FLOOR, law->to);
-    if (law->truncated && law->support == SUPPORT_CIRCLE)
-        law->support = SUPPORT_INTERVAL, law->low = hn_real_value(e, -M_PI),
-        law->high = hn_real_value(e, M_PI);
+    if (law->truncated && law->support == SUPPORT_CIRCLE) cut_circle(e, law);
     e->b->site = before;
     return law;
 }

@@ -340,3 +340,6 @@ class Distributions(HunchTest):
         ]:
             with self.subTest(expression):
                 self.assert_close(self.value(expression), want, 1e-13)
+
+    def test_an_angle_cannot_be_truncated_past_pi(self):
+        self.assert_refused("x ~ von_mises(0, 1) in (0, 2 * pi)", "between -pi and pi", "6.28")
