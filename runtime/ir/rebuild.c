@@ -1,4 +1,7 @@
 // Copies a graph through the constructors, substituting and rewriting on the way. Every pass is one of these.
+#include <float.h>
+#include <math.h>
+
 #include "ir/ir.h"
 
 static Node *remake_scatter(Builder *b, const Node *node, Node *const *in) {
@@ -30,6 +33,8 @@ Node *hn_remake(Builder *b, const Node *node, Node *const *in) {
 typedef struct {
     Builder *b;
     const NodeMap *bindings;
+    Rewrite *rewrite;
+    void *user;
     Order order;
     Node **copies;  // by position
     Nodes operands;
@@ -46,34 +51,89 @@ static Node *referent(const Copier *copier, const Node *node) {
     return node->op == OP_LATE && node->arity ? node->in[0] : NULL;
 }
 
-static Node *copy_operation(Copier *copier, Node *node, Rewrite *rewrite, void *user) {
+// NULL if an operand has no copy yet.
+static Node *copy_node(Copier *copier, Node *node) {
+    if (referent(copier, node)) return copy_of(copier, referent(copier, node));
     bool changed = false;
     copier->operands.count = 0;
     for (size_t k = 0; k < node->arity; k++) {
-        PUSH(copier->b->c, copier->operands, copy_of(copier, node->in[k]));
-        changed |= copier->operands.items[k] != node->in[k];
+        Node *operand = copy_of(copier, node->in[k]);
+        if (!operand) return NULL;
+        PUSH(copier->b->c, copier->operands, operand);
+        changed |= operand != node->in[k];
     }
-    Node *copy = rewrite ? rewrite(copier->b, node, copier->operands.items, user) : NULL;
+    Node *copy =
+        copier->rewrite ? copier->rewrite(copier->b, node, copier->operands.items, copier->user) : NULL;
     return copy ? copy : changed ? hn_remake(copier->b, node, copier->operands.items) : node;
+}
+
+// Whether every reference in the scan lies in `range` if the earlier elements do, and so by induction does.
+static bool is_invariant(const Copier *copier, size_t first, size_t end, Range range, Node *shadows) {
+    const Order *order = &copier->order;
+    for (size_t i = first; i < end; i++) {
+        Node *shadow = &shadows[i - first];
+        if (!referent(copier, order->nodes[i]))
+            hn_infer_range(copier->b, shadow);
+        else
+            shadow->range = range;
+    }
+    for (size_t i = first; i < end; i++) {
+        const Node *target = referent(copier, order->nodes[i]);
+        Range found = target ? shadows[order->position[target->id] - first].range : range;
+        if (!(found.low >= range.low && found.high <= range.high)) return false;
+    }
+    return true;
+}
+
+static Range invariant_of(const Copier *copier, size_t first, size_t end) {
+    const Range candidates[] = {{DBL_TRUE_MIN, DBL_MAX}, {0, DBL_MAX}, {-DBL_MAX, DBL_MAX}};
+    Context *c = copier->b->c;
+    Node *shadows = NEW_ARRAY(c, Node, end - first);
+    for (size_t i = first; i < end; i++) {
+        Node *node = copier->order.nodes[i], *shadow = &shadows[i - first];
+        *shadow = *node;
+        shadow->in = NEW_ARRAY(c, Node *, node->arity);
+        for (size_t k = 0; !referent(copier, node) && k < node->arity; k++) {
+            size_t at = copier->order.position[node->in[k]->id];
+            shadow->in[k] = at >= first ? &shadows[at - first] : copier->copies[at];
+        }
+    }
+    for (size_t i = 0; i < HN_COUNT(candidates); i++)
+        if (is_invariant(copier, first, end, candidates[i], shadows)) return candidates[i];
+    return (Range){-INFINITY, INFINITY};
+}
+
+// A reference becomes a LATE only when nothing more can be copied without it.
+static void copy_scan(Copier *copier, size_t first, size_t end) {
+    Node *const *nodes = copier->order.nodes, **copies = copier->copies;
+    Range range = invariant_of(copier, first, end);
+    LIST(size_t) cuts = {0};
+    for (size_t next = first; next < end;) {
+        bool progressed = false;
+        for (size_t i = next; i < end; i++)
+            if (!copies[i]) progressed |= (copies[i] = copy_node(copier, nodes[i])) != NULL;
+        while (next < end && copies[next]) next++;
+        if (progressed || next == end) continue;
+        copies[next] = hn_late(copier->b, nodes[next]->name ? nodes[next]->name : "a recurrence",
+                               nodes[next]->span, nodes[next]->length);
+        copies[next]->range = range;
+        PUSH(copier->b->c, cuts, next);
+    }
+    for (size_t i = 0; i < cuts.count; i++)
+        hn_resolve(copies[cuts.items[i]], copy_of(copier, referent(copier, nodes[cuts.items[i]])));
 }
 
 void hn_rebuild(Builder *b, Node **roots, size_t count, const NodeMap *bindings, Rewrite *rewrite,
                 void *user) {
-    Copier copier = {.b = b, .bindings = bindings, .order = hn_order(b, roots, count, bindings)};
+    Copier copier = {b, bindings, rewrite, user, .order = hn_order(b, roots, count, bindings)};
     const Order *order = &copier.order;
     copier.copies = NEW_ARRAY(b->c, Node *, order->count);
-    for (size_t i = 0; i < order->count; i++) {
-        Node *node = order->nodes[i], *target = referent(&copier, node);
-        if (!target)
-            copier.copies[i] = copy_operation(&copier, node, rewrite, user);
+    for (size_t first = 0, end; first < order->count; first = end) {
+        end = hn_component_end(order, first);
+        if (order->scan[first])
+            copy_scan(&copier, first, end);
         else
-            copier.copies[i] = order->scan[i] ? hn_late(b, node->name ? node->name : "a recurrence",
-                                                        node->span, node->length)
-                                              : copy_of(&copier, target);
-    }
-    for (size_t i = 0; i < order->count; i++) {
-        Node *target = referent(&copier, order->nodes[i]);
-        if (target && order->scan[i]) hn_resolve(copier.copies[i], copy_of(&copier, target));
+            copier.copies[first] = copy_node(&copier, order->nodes[first]);
     }
     for (size_t i = 0; i < count; i++) roots[i] = copy_of(&copier, roots[i]);
 }

@@ -51,8 +51,7 @@ static Node *assume(Builder *b, Node *old, Node *const *in, void *user) {
     Assumer *a = user;
     if (!a->live[a->order.position[old->id]]) return old;
     // Whole numbers keep a true division, so that floor(k / n) stays exact.
-    if (old->op == OP_DIV && in[1]->length < old->length && !in[0]->whole)
-        return hn_mul(b, in[0], hn_div(b, hn_number(b, 1), in[1]));
+    if (old->op == OP_DIV && !in[0]->whole) return hn_mul(b, in[0], hn_div(b, hn_number(b, 1), in[1]));
     if (old->op != OP_LIKELY) return NULL;
     add_guard(b, &a->guards, in[0]);
     return hn_splat(b, hn_number(b, 1), old->length);
@@ -103,10 +102,12 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
                      hn_pass_is_on(job, "rows"),
                      hn_pass_is_on(job, "squares"),
                      hn_pass_is_on(job, "predictors"),
-                     hn_pass_is_on(job, "scans"),
+                     hn_pass_is_on(job, "inverses"),
                      note_rewrite,
                      job};
-    hn_optimise(b, &fast[VALUE], &passes);
+    Node *both[] = {fast[VALUE], failures};
+    hn_optimise(b, both, 2, &passes);
+    fast[VALUE] = both[0], failures = both[1];
     fast[DERIVATIVE] = derivative(b, &density, fast[VALUE], position, false);
     Node *total = hn_sum(b, fast[DERIVATIVE]);
     fast[DOUBT] = hn_add(b, failures, hn_apply_exactly(b, OP_SUB, total, total, NULL));

@@ -19,10 +19,10 @@ void hn_report(const Optimiser *o, const char *what, size_t before, size_t after
     if (o->passes->report) o->passes->report(o->passes->user, what, before, after);
 }
 
-static Optimiser survey(Builder *b, Node **value, const Passes *passes) {
+static Optimiser survey(Builder *b, Node **roots, size_t count, const Passes *passes) {
     Optimiser o = {
-        .b = b, .passes = passes, .order = hn_order(b, value, 1, NULL), .first_new = b->node_count};
-    o.uses = hn_count_uses(b, &o.order, value, 1);
+        .b = b, .passes = passes, .order = hn_order(b, roots, count, NULL), .first_new = b->node_count};
+    o.uses = hn_count_uses(b, &o.order, roots, count);
     return o;
 }
 
@@ -51,9 +51,11 @@ static Node *without_root(Optimiser *o, Node *x, int depth) {
     return x->op == OP_LATE ? in[0] : hn_remake(o->b, x, in);
 }
 
-// A recurrence on a standard deviation is often a linear one on the variance.
-static Node *better_square(Optimiser *o, Node *node) {
-    return node->op == OP_SQUARE && hn_in_scan(o, node) ? without_root(o, node->in[0], 4) : NULL;
+// A recurrence on a standard deviation is often a linear one on the variance, and 1 / exp(x) is exp(-x).
+static Node *cancel_inverses(Optimiser *o, Node *node) {
+    if (node->op == OP_SQUARE && hn_in_scan(o, node)) return without_root(o, node->in[0], 4);
+    if (node->op != OP_DIV || node->in[1]->op != OP_EXP || hn_has_other_uses(o, node->in[1])) return NULL;
+    return hn_mul(o->b, node->in[0], hn_unary(o->b, OP_EXP, hn_neg(o->b, node->in[1]->in[0])));
 }
 
 static void mark_operands(const Optimiser *o, const Node *node, bool *live, Table *seen) {
@@ -69,12 +71,13 @@ static void mark_operands(const Optimiser *o, const Node *node, bool *live, Tabl
 }
 
 // From the top down, so that a node which an outer one has absorbed is never looked at.
-static void rewrite(Builder *b, Node **value, const Passes *passes, Node *(*improve)(Optimiser *, Node *)) {
-    Optimiser o = survey(b, value, passes);
+static void rewrite(Builder *b, Node **roots, size_t count, const Passes *passes,
+                    Node *(*improve)(Optimiser *, Node *)) {
+    Optimiser o = survey(b, roots, count, passes);
     NodeMap replacements = {0};
     Table seen = {0};
     bool *live = NEW_ARRAY(b->c, bool, o.order.count);
-    live[o.order.count - 1] = true;
+    for (size_t i = 0; i < count; i++) live[o.order.position[roots[i]->id]] = true;
     for (size_t i = o.order.count; i-- > 0;) {
         if (!live[i] && !o.order.scan[i]) continue;
         Node *node = o.order.nodes[i], *better = improve(&o, node);
@@ -82,7 +85,7 @@ static void rewrite(Builder *b, Node **value, const Passes *passes, Node *(*impr
         if (better) hn_map_node(b, &replacements, node, better);
         mark_operands(&o, better ? &(Node){.arity = 1, .in = &better} : node, live, &seen);
     }
-    if (replacements.nodes) hn_rebuild(b, value, 1, &replacements, NULL, NULL);
+    if (replacements.nodes) hn_rebuild(b, roots, count, &replacements, NULL, NULL);
 }
 
 // A difference from a large constant may be exact, and regrouping would round it.
@@ -103,7 +106,7 @@ static Node *add_terms(Builder *b, Node **terms, size_t count) {
 
 // Writes the total as one constant plus multiples of distinct terms.
 static void collect_terms(Builder *b, Node **value, const Passes *passes) {
-    Optimiser o = survey(b, value, passes);
+    Optimiser o = survey(b, value, 1, passes);
     double *multiple = NEW_ARRAY(b->c, double, o.order.count), constant = 0;
     Nodes terms = {0};
     multiple[o.order.count - 1] = 1;
@@ -129,9 +132,9 @@ static void collect_terms(Builder *b, Node **value, const Passes *passes) {
     *value = add_terms(b, terms.items, terms.count);
 }
 
-void hn_optimise(Builder *b, Node **value, const Passes *passes) {
-    if (passes->scans) rewrite(b, value, passes, better_square);
-    if (passes->sums || passes->rows) rewrite(b, value, passes, better_sum);
-    if (passes->predictors) rewrite(b, value, passes, better_predictor);
-    if (passes->sums) collect_terms(b, value, passes);
+void hn_optimise(Builder *b, Node **roots, size_t count, const Passes *passes) {
+    if (passes->inverses) rewrite(b, roots, count, passes, cancel_inverses);
+    if (passes->sums || passes->rows) rewrite(b, roots, count, passes, better_sum);
+    if (passes->predictors) rewrite(b, roots, count, passes, better_predictor);
+    if (passes->sums) collect_terms(b, roots, passes);
 }

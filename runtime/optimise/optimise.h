@@ -9,13 +9,13 @@ typedef struct {
     bool rows;        // evaluates equal rows once
     bool squares;     // shortens a sum of squares of affine terms by QR, with `sums`
     bool predictors;  // adds up the terms of a linear predictor by group, or as a matrix product
-    bool scans;       // takes a square root and its square out of a recurrence
+    bool inverses;    // cancels a square root in a recurrence, and a division by exp
     // Told of each rewrite that shortens an array. May be NULL.
     void (*report)(void *user, const char *what, size_t rows_before, size_t rows_after);
     void *user;
 } Passes;
 
-// The value stays the same up to rounding, except that an overflow may give NaN.
-void hn_optimise(Builder *b, Node **value, const Passes *passes);
+// Values stay the same up to rounding, except that an overflow may give NaN. The first root is a scalar.
+void hn_optimise(Builder *b, Node **roots, size_t count, const Passes *passes);
 
 #endif
