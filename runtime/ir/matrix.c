@@ -15,8 +15,20 @@ static const Map *grid(Builder *b, size_t extent, const size_t counts[4], const 
     return hn_map_from_table(b, table, length, extent);
 }
 
+// Whether a square matrix is made, element by element, from scalars and symmetric data.
+static bool is_symmetric(const Node *x, size_t n, int *budget) {
+    if (--*budget < 0 || (x->length > 1 && x->op != OP_CONSTANT && !hn_is_elementwise(x->op))) return false;
+    for (size_t i = 0; x->length > 1 && x->op == OP_CONSTANT && i < n; i++)
+        for (size_t j = 0; j < i; j++)
+            if (x->values[i + n * j] != x->values[j + n * i]) return false;
+    for (size_t k = 0; x->length > 1 && k < x->arity; k++)
+        if (!is_symmetric(x->in[k], n, budget)) return false;
+    return true;
+}
+
 Node *hn_transpose(Builder *b, Node *x, size_t batch, size_t rows, size_t columns) {
-    if (rows == 1 || columns == 1) return x;
+    if (rows == 1 || columns == 1 || (batch == 1 && rows == columns && is_symmetric(x, rows, &(int){64})))
+        return x;
     const Map *swap = hn_map_strided(b, rows * columns, 0, columns, (int64_t)rows, rows, 1);
     return hn_gather(b, x, hn_map_product(b, hn_map_identity(b, batch), swap));
 }

@@ -20,6 +20,11 @@ Node *hn_remake(Builder *b, const Node *node, Node *const *in) {
     case OP_GREATEST:
     case OP_PRODUCT: return hn_reduce(b, node->op, in[0], node->maps[0]);
     case OP_DOT: return hn_sum(b, hn_mul(b, in[0], second));
+    case OP_RECURRENCE:
+        return hn_intern(
+            b,
+            &(Node){
+                .op = node->op, .length = node->length, .arity = 2, .in = (Node **)in, .index = node->index});
     case OP_PICK: return hn_pick(b, in[0], second);
     case OP_PLACE: return hn_place_at(b, node->length, in[0], second);
     case OP_SPECIAL: return hn_special(b, node->special, node->index, in);

@@ -78,6 +78,8 @@ typedef struct {
     Kernel *scatter[2], *sum[2], *dot[2], *log_sum[2], *column_dots[2];
     // Adding scatters by table: into up to FEW_TARGETS places, and where neighbours mostly share a place.
     Kernel *scatter_to_few, *scatter_in_runs;
+    // out[i] = a[i] out[i - lag] + b[i], or b[i] where there is no such element. `detail` is the int lag.
+    Kernel *recurrence;
     Kernel *tape;
 } Kernels;
 

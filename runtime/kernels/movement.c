@@ -174,5 +174,6 @@ const Kernels PER_ISA(hn_kernels) = {
     .column_dots = {BOTH(column_dots)},
     .scatter_to_few = scatter_to_few,
     .scatter_in_runs = scatter_in_runs,
+    .recurrence = PER_ISA(hn_recurrence),
     .tape = PER_ISA(hn_run_tape),
 };

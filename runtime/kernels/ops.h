@@ -74,6 +74,7 @@
     X(LOG_SUM, "log_sum")         \
     X(COLUMNS, "columns")         \
     X(COLUMN_DOTS, "column_dots") \
+    X(RECURRENCE, "recurrence")   \
     X(SPECIAL, "special")         \
     X(RANDOM, "random")           \
     X(ROUTINE, "routine")         \

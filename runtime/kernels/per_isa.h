@@ -9,7 +9,7 @@
 #define PER_ISA(name) JOIN(name, ISA)
 
 extern Kernel *const PER_ISA(hn_elementwise_kernels)[ELEMENTWISE_COUNT][8];
-Kernel PER_ISA(hn_run_tape), PER_ISA(hn_columns);
+Kernel PER_ISA(hn_run_tape), PER_ISA(hn_columns), PER_ISA(hn_recurrence);
 
 // Declares, or defines from an inline function, a kernel that stores its result and one that adds it.
 #define BOTH(f) PER_ISA(hn_##f##_storing), PER_ISA(hn_##f##_adding)

@@ -102,27 +102,46 @@ INLINE void divide(size_t n, double *x, double divisor) {
     for (; i < n; i++) x[i] /= divisor;
 }
 
-// y += sign * A w, for `count` columns of A that lie `lead` apart and weights that lie `stride` apart.
-INLINE void add_columns(size_t rows, size_t count, double sign, const double *A, size_t lead, const double *w,
-                        size_t stride, double *y) {
+// Columns of A that lie `lead` apart, with weights that lie `stride` apart.
+typedef struct {
+    const double *A;
+    size_t lead, count;
+    const double *weights;
+    size_t stride;
+} Combination;
+
+// The last quad steps back to end with the rows, so there is no tail. All are read before any is written.
+INLINE void combine_quads(Combination c, size_t first, size_t end, size_t quads, bool subtracts, double scale,
+                          double *y) {
+    Quad sums[5] = {{0}};
+#define ROW(q) ((q) + 1 < quads ? first + 4 * (q) : end - 4)
+    for (size_t p = 0; p < c.count; p++)
+#pragma GCC unroll 5
+        for (size_t q = 0; q < quads; q++)
+            sums[q] += c.weights[p * c.stride] * QUAD(c.A + p * c.lead + ROW(q));
+#pragma GCC unroll 5
+    for (size_t q = 0; q < quads; q++)
+        if (subtracts) sums[q] = (QUAD(y + ROW(q)) - sums[q]) * scale;
+#pragma GCC unroll 5
+    for (size_t q = 0; q < quads; q++) QUAD(y + ROW(q)) = sums[q];
+}
+
+// y := (y - A w) * scale if it `subtracts`, and otherwise A w.
+INLINE void combine(size_t rows, Combination c, bool subtracts, double scale, double *y) {
     size_t i = 0;
-    for (; i + 16 <= rows; i += 16) {
-        Quad sums[4] = {{0}};
-        for (size_t p = 0; p < count; p++)
-#pragma GCC unroll 4
-            for (size_t q = 0; q < 4; q++) sums[q] += w[p * stride] * QUAD(A + p * lead + i + 4 * q);
-#pragma GCC unroll 4
-        for (size_t q = 0; q < 4; q++) QUAD(y + i + 4 * q) += sign * sums[q];
-    }
-    for (; i + 4 <= rows; i += 4) {
-        Quad sum = {0};
-        for (size_t p = 0; p < count; p++) sum += w[p * stride] * QUAD(A + p * lead + i);
-        QUAD(y + i) += sign * sum;
-    }
-    for (; i < rows; i++) {
-        double sum = 0;
-        for (size_t p = 0; p < count; p++) sum += w[p * stride] * A[p * lead + i];
-        y[i] += sign * sum;
+    for (; rows - i > 20; i += 16) combine_quads(c, i, i + 16, 4, subtracts, scale, y);
+    switch (rows < 4 ? 0 : (rows - i + 3) / 4) {
+    case 5: combine_quads(c, i, rows, 5, subtracts, scale, y); break;
+    case 4: combine_quads(c, i, rows, 4, subtracts, scale, y); break;
+    case 3: combine_quads(c, i, rows, 3, subtracts, scale, y); break;
+    case 2: combine_quads(c, i, rows, 2, subtracts, scale, y); break;
+    case 1: combine_quads(c, i, rows, 1, subtracts, scale, y); break;
+    default:
+        for (; i < rows; i++) {
+            double sum = 0;
+            for (size_t p = 0; p < c.count; p++) sum += c.weights[p * c.stride] * c.A[p * c.lead + i];
+            y[i] = subtracts ? (y[i] - sum) * scale : sum;
+        }
     }
 }
 
@@ -138,16 +157,23 @@ INLINE void swap_strided(size_t n, double *x, double *y, size_t stride) {
 
 CLONED static void small_gemm(bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k,
                               const double *A, const double *B, double *C) {
+    enum { MOST_FLIPPED = 1024 };
+    double flipped[MOST_FLIPPED];
     size_t stride = transpose_b ? n : 1;
+    if (transpose_a && n > 2 && m * k <= MOST_FLIPPED) {  // short dot products are slow
+        for (size_t i = 0; i < m; i++)
+            for (size_t p = 0; p < k; p++) flipped[i + m * p] = A[p + k * i];
+        A = flipped, transpose_a = false;
+    }
     for (size_t j = 0; j < n; j++, C += m) {
         const double *b = B + (transpose_b ? j : j * k);
-        if (stride == 1 && (transpose_a || m == 1)) {
+        if (stride == 1 && (transpose_a || m == 1))
             for (size_t i = 0; i < m; i++) C[i] = dot(k, A + i * k, b);
-            continue;
-        }
-        for (size_t i = 0; i < m; i++) C[i] = 0;
-        if (!transpose_a) add_columns(m, k, 1, A, m, b, stride, C);
-        for (size_t i = 0; transpose_a && i < m; i++) add_columns(1, k, 1, A + i * k, 1, b, stride, C + i);
+        else if (transpose_a)
+            for (size_t i = 0; i < m; i++)
+                combine(1, (Combination){A + i * k, 1, k, b, stride}, false, 1, C + i);
+        else
+            combine(m, (Combination){A, m, k, b, stride}, false, 1, C);
     }
 }
 
@@ -168,10 +194,11 @@ void hn_gemm(const Blas *blas, bool transpose_a, bool transpose_b, size_t m, siz
 
 CLONED static void small_cholesky(size_t n, double *A) {
     for (size_t j = 0; j < n; j++) {
-        double *column = A + j * n + j;
-        add_columns(n - j, j, -1, A + j, n, A + j, n, column);
-        column[0] = sqrt(column[0]);
-        divide(n - j - 1, column + 1, column[0]);
+        double square = A[j * n + j];
+        for (size_t p = 0; p < j; p++) square -= A[p * n + j] * A[p * n + j];
+        A[j * n + j] = sqrt(square);
+        combine(n - j - 1, (Combination){A + j + 1, n, j, A + j, n}, true, 1 / A[j * n + j],
+                A + j * n + j + 1);
     }
 }
 
@@ -193,16 +220,15 @@ CLONED static void small_solve_rows(bool transposed, size_t rows, size_t n, cons
         size_t j = transposed ? step : n - 1 - step;
         double *x = X + j * rows;
         const double *diagonal = L + j * n + j;
-        if (rows == 1 && transposed) {  // down L's columns, where a lone row still fills the lanes
-            add_multiple(n - 1 - j, -*x / *diagonal, diagonal + 1, x + 1);
-        } else if (rows == 1) {
-            *x -= dot(step, diagonal + 1, x + 1);
-        } else if (transposed) {
-            add_columns(rows, step, -1, X, rows, L + j, n, x);
-        } else {
-            add_columns(rows, step, -1, x + rows, rows, diagonal + 1, 1, x);
-        }
-        divide(rows, x, *diagonal);
+        if (rows == 1 && transposed)  // down L's columns, where a lone row still fills the lanes
+            *x /= *diagonal, add_multiple(n - 1 - j, -*x, diagonal + 1, x + 1);
+        else if (rows == 1)
+            *x = (*x - dot(step, diagonal + 1, x + 1)) / *diagonal;
+        else
+            combine(rows,
+                    transposed ? (Combination){X, rows, step, L + j, n}
+                               : (Combination){x + rows, rows, step, diagonal + 1, 1},
+                    true, 1 / *diagonal, x);
     }
 }
 
@@ -305,7 +331,7 @@ INLINE void tridiagonalise(size_t n, double *A, double *diagonal, double *beside
         double *v = A + k * n + k + 1, *block = v + n;
         weights[k] = make_reflection(m, v, &beside[k]);
         memset(w, 0, m * sizeof *w);
-        add_columns(m, m, weights[k], block, n, v, 1, w);
+        combine(m, (Combination){block, n, m, v, 1}, true, -weights[k], w);
         add_multiple(m, -weights[k] / 2 * dot(m, w, v), v, w);
         for (size_t j = 0; j < m; j++) {
             add_multiple(m, -w[j], v, block + j * n);

@@ -165,6 +165,7 @@ static void emit_array(Emitter *e, const Node *node) {
         add_command(e, command_for(e, node, kernels->columns, matrix_size(e, node, node->length)),
                     node->in[1]->length);
         break;
+    case OP_RECURRENCE: add_command(e, command_for(e, node, kernels->recurrence, &node->index), 3); break;
     case OP_PICK: add_command(e, command_for(e, node, kernels->pick, &node->in[0]->length), 8); break;
     case OP_SPECIAL: add_command(e, command_for(e, node, hn_run_special, node), 200); break;
     case OP_ROUTINE:

@@ -54,7 +54,7 @@ struct Machine {
 // ---- fuse.c, recurrences.c ----
 
 // Brings in fused products and DOT; LOG_SUM, the sum of logs; COLUMNS, a matrix times a vector; and
-// COLUMN_DOTS, its transpose.
+// COLUMN_DOTS, its transpose; and RECURRENCE, whose index is its lag.
 void hn_fuse(Builder *b, Node **roots, size_t count);
 void hn_simplify_recurrences(Builder *b, Node **roots, size_t count);
 

@@ -1,6 +1,8 @@
 // A scan in which each element is an affine function of one earlier element becomes x[i] = a[i] x[j] + b[i].
-// Then a and b are worked out as vectors, and the scalar machine takes one step an element. The transpose
-// of any scalar scan is of this kind.
+// Then a and b are worked out as vectors, and a kernel, or else the scalar machine, takes one step an
+// element. The transpose of any scalar scan is of this kind.
+#include <stdlib.h>
+
 #include "autodiff/autodiff.h"
 #include "vm/program.h"
 
@@ -87,6 +89,14 @@ static Node *run_body(const Recurrence *r, Node *value, bool slope) {
     return copies[r->order->position[r->late->in[0]->id] - r->first];
 }
 
+// The lag that every element has, but for those at one end that have none; otherwise 0.
+static int common_lag(const int32_t *from, const int32_t *to, size_t count, size_t length) {
+    int lag = count ? to[0] - from[0] : 0;
+    for (size_t i = 0; i < count; i++)
+        if (to[i] - from[i] != lag) return 0;
+    return count + (size_t)abs(lag) == length ? lag : 0;
+}
+
 static Node *solve(const Recurrence *r) {
     Builder *b = r->b;
     size_t length = r->late->length, count = 0;
@@ -96,6 +106,13 @@ static Node *solve(const Recurrence *r) {
         if (reads[i] != NONE) from[count] = reads[i], to[count++] = (int32_t)i;
     Node *slope = run_body(r, hn_splat(b, hn_number(b, 1), length), true),
          *start = run_body(r, hn_splat(b, hn_number(b, 0), length), false);
+    int lag = r->has_zeros ? 0 : common_lag(from, to, count, length);
+    if (lag)
+        return hn_intern(b, &(Node){.op = OP_RECURRENCE,
+                                    .length = length,
+                                    .arity = 2,
+                                    .in = (Node *[]){slope, start},
+                                    .index = lag});
     Node *late = hn_late(b, r->late->name, r->late->span, length);
     Node *before = hn_sum_by(b, hn_gather(b, late, hn_map_from_table(b, from, count, length)),
                              hn_map_from_table(b, to, count, length));
