@@ -172,7 +172,8 @@ Posterior *hn_plan_coordinates(Job *job, const char *method, Form form) {
     static const char *const adapting[] = {"auto", "nuts", "hmc", "mala", "ula", "mh"};
     Posterior *p = hn_plan_posterior(job, method);
     for (size_t i = 0; i < HN_COUNT(adapting); i++)
-        if (strcmp(method, adapting[i]) == 0 && !job->proposal && hn_pass_is_on(job, "centring"))
+        if (strcmp(method, adapting[i]) == 0 && !job->proposal && !p->held.count &&
+            hn_pass_is_on(job, "centring"))
             centre(p, form);
     return p;
 }

@@ -40,7 +40,7 @@ typedef struct {
     size_t chains, threads, draws, steps;
     double target_accept, step, interval;
     bool force, no_summary;
-    const char *proposal, *family;
+    const char *proposal, *scan, *blocks, *family;
     size_t particles;
     double bound;
     bool draws_observations;  // set by the command, and not by a flag

@@ -77,6 +77,7 @@ static Status compile(const Arguments *arguments, const char *text, size_t lengt
         .prior_only = arguments->prior,
         .allow_imports = true,
         .draws_observations = arguments->draws_observations,
+        .blocks = arguments->blocks,
         .proposal = proposal,
         .proposal_name = arguments->proposal,
     };

@@ -29,6 +29,8 @@ const Option options[] = {
     {"--proposal", "FILE", TEXT, FIELD(proposal), "A model that gives some unknowns another distribution."},
     {"--bound", "M", POSITIVE_REAL, FIELD(bound), "For rejection: a bound on the likelihood (one is found)."},
     {"--family", "fullrank|meanfield", CHOICE, FIELD(family), "For vi (fullrank, where affordable)."},
+    {"--scan", "systematic|random", CHOICE, FIELD(scan), "For gibbs: the order of the updates (systematic)."},
+    {"--block", "a,b", TEXT, FIELD(blocks), "For gibbs: update these together. a,b/c,d is two blocks."},
     {"--output", "DIR", TEXT, FIELD(output), "Save the fit in this folder."},
     {"--force", "", SWITCH, FIELD(force), "Replace an earlier fit in that folder."},
     {"--resume", "DIR", TEXT, FIELD(resume), "Go on with the unfinished run in this folder."},

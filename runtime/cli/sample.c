@@ -39,6 +39,7 @@ static hunch_sample_options sample_options(const Arguments *a) {
         .particles = a->particles,
         .bound = a->bound,
         .family = a->family,
+        .scan = a->scan,
         .save = a->save,
         .interval = a->interval,
         .discard_draws = a->no_summary,
@@ -87,6 +88,6 @@ static Status run_sample(const Arguments *arguments) {
 const Command sample_command = {
     "sample", "[MODEL]", "Draw from the posterior; print a summary and a verdict.",
     "--data --column --set --prior --method --chains --draws --warmup --seed --threads --init "
-    "--target-accept --particles --proposal --bound --family "
+    "--target-accept --particles --proposal --bound --family --scan --block "
     "--metric --step --steps --output --force --resume --save --interval --no-summary --disable-pass --json",
     run_sample};

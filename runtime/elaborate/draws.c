@@ -49,8 +49,7 @@ Tensor hn_draw(Elaborator *e, const Law *law) {
         FAIL(e, "'%s' cannot be drawn from%s", law->distribution->name,
              has(law, "draw") ? " between bounds, since it has no quantile"
                               : ", since it has no draw and no quantile");
-    Frame outside = e->at;
-    e->at.domain = law->domain, e->at.drawing = true;
+    Frame outside = hn_begin_drawing(e, law->domain);
     Tensor x;
     if (has(law, "draw") && !law->truncated) {
         x = hn_call_member(e, law, "draw", NULL, 0);

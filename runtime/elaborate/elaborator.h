@@ -70,6 +70,13 @@ struct Elaborator {
 
 static inline bool hn_in_library(const Elaborator *e) { return e->at.module == e->library; }
 
+// From here, each pass of `domain` has random draws of its own. Returns the frame to restore.
+static inline Frame hn_begin_drawing(Elaborator *e, const Domain *domain) {
+    Frame outside = e->at;
+    e->at.domain = domain, e->at.drawing = true;
+    return outside;
+}
+
 // Makes `span` the place to blame, unless it is in the library. Returns the place to restore.
 static inline Span hn_blame(Elaborator *e, Span span) {
     Span before = e->b->site;

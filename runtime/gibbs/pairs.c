@@ -245,8 +245,7 @@ static Tensor call_with_statistics(const Evidence *evidence, const char *prefix)
 Node *hn_conjugate_draw(const Evidence *evidence) {
     Elaborator *e = evidence->job->e;
     const Domain *domain = evidence->unknown->law->domain;
-    Frame outside = e->at;
-    e->at.domain = domain, e->at.drawing = true;
+    Frame outside = hn_begin_drawing(e, domain);
     Tensor draw = call_with_statistics(evidence, "_given");
     e->at = outside;
     return hn_lift(e, draw, domain).node;

@@ -82,6 +82,7 @@ typedef struct {
     bool draws_observations;      // observed variables become unknowns, and need no data: for hunch_simulate
     // The text of a proposal file, for the methods that take one, and what messages call it.
     const char *proposal, *proposal_name;
+    const char *blocks;  // for gibbs, unknowns to update together: "a,b", or "a,b/c,d" for two blocks
 } hunch_model_options;
 
 // Compiles `text`, which messages call `name`. `data` and `options` may be NULL, and are not kept.
@@ -166,6 +167,7 @@ typedef struct {
     size_t particles;        // of importance, smc and pmmh: the method's own choice
     double bound;            // of rejection, on the likelihood times the proposal's weight: one is found
     const char *family;      // of vi: "fullrank" where affordable, or "meanfield"
+    const char *scan;        // of gibbs: "systematic" or "random"
     const hunch_data *init;  // starting values for some or all unknowns
     const char *save;        // comma-separated variables to keep: all
     double interval;         // the probability between a summary's `lower` and `upper`: 0.9

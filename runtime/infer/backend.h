@@ -66,6 +66,7 @@ struct Run {
 // The options that a method reads. A run refuses the others.
 enum { TAKES_TARGET_ACCEPT = 1, TAKES_METRIC = 2, TAKES_STEPS = 4, TAKES_STEP_SIZE = 8 };
 enum { TAKES_PARTICLES = 16, TAKES_PROPOSAL = 32, TAKES_BOUND = 64, TAKES_FAMILY = 128 };
+enum { TAKES_SCAN = 1 << 12, TAKES_BLOCKS = 1 << 13 };
 
 struct Backend {
     MethodInfo info;
@@ -86,6 +87,8 @@ struct Backend {
 
     // The rest may be NULL.
 
+    // Stands in when there is a proposal. It has the same name and statistics.
+    const Backend *with_proposal;
     // After divergences: tunes again with more care, or returns false if it has no more to give.
     bool (*retune)(Run *run);
     void (*describe)(const Chain *chain, Adaptation *adaptation);

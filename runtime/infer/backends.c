@@ -9,7 +9,8 @@
     X(hn_hmc)       \
     X(hn_mala)      \
     X(hn_ula)       \
-    X(hn_mh)
+    X(hn_mh)        \
+    X(hn_gibbs)
 
 #define DECLARE(backend) extern const Backend backend;
 #define AS_ROW(backend) &(backend),

@@ -5,6 +5,7 @@
 #include "infer/chains.h"
 
 #include "infer/checkpoint.h"
+#include "math/linalg.h"
 
 enum { MOST_START_ATTEMPTS = 200, MOST_THIN_WITH_GIBBS = 32, MOST_ROUND = 1 << 20 };
 
@@ -44,12 +45,6 @@ static void open_chains(Run *run) {
     run->backend->open(run);
 }
 
-static bool all_finite(size_t count, const double *values) {
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(values[i])) return false;
-    return true;
-}
-
 void hn_find_start(Chain *chain) {
     const Target *target = chain->run->target;
     const hunch_data *init = chain->run->options.init;
@@ -63,7 +58,8 @@ void hn_find_start(Chain *chain) {
         target->propose_start(chain->work, &chain->rng, attempt, chain->position);
         if (init && !target->set_start(chain->work, init, chain->position, &chain->error)) return;
         has_density = isfinite(hn_chain_density(chain, chain->position, chain->start_gradient));
-        if (!has_density || (chain->start_gradient && !all_finite(target->dimension, chain->start_gradient)))
+        if (!has_density ||
+            (chain->start_gradient && !hn_all_finite(target->dimension, chain->start_gradient)))
             continue;
         chain->failed = false;
         return;

@@ -60,6 +60,7 @@ static uint64_t hash_of_settings(const Run *run) {
                               hn_hash(metric, strlen(metric)),
                               hn_hash(&options->target_accept, sizeof(double)),
                               hn_hash(&options->step_size, sizeof(double)),
+                              options->scan && strcmp(options->scan, "random") == 0,
                               options->seed,
                               options->chains,
                               (uint64_t)options->warmup,

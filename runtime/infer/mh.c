@@ -63,15 +63,16 @@ static void mh_warm_up(Run *run) {
 
 static void mh_step(Chain *chain) { hn_walker_step(chain); }
 
-static const char *const stat_names[] = {"lp__", "accept_stat__", "stepsize__"};
+const char *const hn_mh_stat_names[] = {"lp__", "accept_stat__", "stepsize__"};
 
 const Backend hn_mh = {
-    .info = {.name = "mh", .stat_names = stat_names, .stat_count = HN_COUNT(stat_names)},
+    .info = {.name = "mh", .stat_names = hn_mh_stat_names, .stat_count = HN_COUNT(hn_mh_stat_names)},
     .takes = TAKES_TARGET_ACCEPT | TAKES_METRIC,
     .most_thin = MOST_THIN,
     .open = mh_open,
     .warm_up = mh_warm_up,
     .step = mh_step,
     .archive = hn_walker_archive,
+    .with_proposal = &hn_mh_with_proposal,
     .describe = hn_walker_describe,
 };

@@ -55,6 +55,8 @@ static bool check_options(const RunOptions *options, const Backend *backend, hun
                     {TAKES_STEP_SIZE, options->step_size != 0, "a step size"},
                     {TAKES_PARTICLES, options->particles != 0, "a number of particles"},
                     {TAKES_PROPOSAL, options->has_proposal, "a proposal"},
+                    {TAKES_SCAN, options->scan != NULL, "a scan order"},
+                    {TAKES_BLOCKS, options->has_blocks, "a block"},
                     {TAKES_BOUND, options->bound != 0, "a bound"},
                     {TAKES_FAMILY, options->family != NULL, "a family"}};
     for (size_t i = 0; i < HN_COUNT(optional); i++)
@@ -88,6 +90,7 @@ bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, R
             hunch_error *error) {
     *report = (RunReport){0};
     const Backend *backend = options->backend ? options->backend : hn_backend_named(options->method, error);
+    if (backend && options->has_proposal && backend->with_proposal) backend = backend->with_proposal;
     if (!backend || !check_options(options, backend, error)) return false;
 
     Arena arena = {0};

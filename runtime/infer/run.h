@@ -22,7 +22,9 @@ typedef struct {
     size_t steps;        // hmc
     const char *metric;  // "unit", "diag", "dense" or "lowrank"
     size_t particles;
-    double bound;            // rejection
+    double bound;      // rejection
+    const char *scan;  // gibbs
+    bool has_blocks;
     const char *family;      // vi
     bool has_proposal;       // the target's model has one
     const hunch_data *init;  // or NULL

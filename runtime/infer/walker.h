@@ -64,6 +64,9 @@ static const double hn_divergent_rise = 1000;
 
 Move hn_nuts_move(Walker *walker);
 
+extern const char *const hn_mh_stat_names[3];
+extern const Backend hn_mh_with_proposal;
+
 // A backend's functions, for any kernel.
 void hn_walkers_open(Run *run, const Kernel *kernel);
 void hn_walkers_warm_up(Run *run);

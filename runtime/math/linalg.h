@@ -5,12 +5,20 @@
 #ifndef HN_MATH_LINALG_H
 #define HN_MATH_LINALG_H
 
+#include <math.h>
+
 #include "hunch.h"
 
 // OpenBLAS takes milliseconds to load, so only a caller with a matrix of this order or more opens it.
 enum { HN_BLAS_WORTH_FROM = 64 };
 
 typedef struct Blas Blas;
+
+static inline bool hn_all_finite(size_t count, const double *values) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i])) return false;
+    return true;
+}
 
 // NULL if OpenBLAS cannot be loaded. Every routine still works with NULL.
 Blas *hn_blas_open(hunch_error *error);

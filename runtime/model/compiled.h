@@ -3,17 +3,20 @@
 #define HN_MODEL_COMPILED_H
 
 #include "centring/centring.h"
+#include "gibbs/sweep.h"
 
 typedef struct {
     Target target;  // first, so that a Target leads back here
     const char *method;
     Posterior *posterior;
     CompiledForm forms[FORM_COUNT];
+    const Sweep *sweep;  // or NULL
 } Compiled;
 
 struct hunch_workspace {
     const Compiled *compiled;
     Coordinator coordinates;
+    Sweeper *sweeper;
     // Made only if the first starts fail.
     Job *start_job;
     Machine *prior_start;

@@ -21,9 +21,8 @@ static bool is_assumed(const Node *condition) {
     return condition->op == OP_LIKELY || (condition->op == OP_GATHER && is_assumed(condition->in[0]));
 }
 
-static void mark_live(Assumer *a, const Node *root) {
+static void mark_live(Assumer *a) {
     const Order *order = &a->order;
-    a->live[order->position[root->id]] = true;
     for (size_t i = order->count; i-- > 0;) {
         const Node *node = order->nodes[i];
         if (!a->live[i] && !order->scan[i]) continue;
@@ -57,12 +56,12 @@ static Node *assume(Builder *b, Node *old, Node *const *in, void *user) {
     return hn_splat(b, hn_number(b, 1), old->length);
 }
 
-// Rewrites the value for when every likely(...) holds, and returns how many of them fail.
-static Node *assume_likely(Builder *b, Node **value) {
-    Assumer a = {.order = hn_order(b, value, 1, NULL)};
+Node *hn_assume_likely(Builder *b, Node **roots, size_t root_count) {
+    Assumer a = {.order = hn_order(b, roots, root_count, NULL)};
     a.live = NEW_ARRAY(b->c, bool, a.order.count);
-    mark_live(&a, *value);
-    hn_rebuild(b, value, 1, NULL, assume, &a);
+    for (size_t i = 0; i < root_count; i++) a.live[a.order.position[roots[i]->id]] = true;
+    mark_live(&a);
+    hn_rebuild(b, roots, root_count, NULL, assume, &a);
     Node *held = hn_number(b, 0);
     size_t count = 0;
     for (size_t i = 0; i < a.guards.count; count += a.guards.items[i++]->length)
@@ -73,6 +72,10 @@ static Node *assume_likely(Builder *b, Node **value) {
 static Node *unmark(Builder *b, Node *old, Node *const *in, void *user) {
     (void)b, (void)user;
     return old->op == OP_LIKELY ? in[0] : NULL;
+}
+
+void hn_forget_likely(Builder *b, Node **roots, size_t count) {
+    hn_rebuild(b, roots, count, NULL, unmark, NULL);
 }
 
 static Node *derivative(Builder *b, const Density *density, Node *value, Node *position, bool careful) {
@@ -97,7 +100,7 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
     density.by_forward_mode = density.has_gradient && job->model->options.forward_mode;
 
     Node *fast[] = {[VALUE] = value, [DOUBT] = NULL};
-    Node *failures = assume_likely(b, &fast[VALUE]);
+    Node *failures = hn_assume_likely(b, &fast[VALUE], 1);
     Passes passes = {hn_pass_is_on(job, "sums"),
                      hn_pass_is_on(job, "rows"),
                      hn_pass_is_on(job, "squares"),
@@ -113,7 +116,7 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
     fast[DOUBT] = hn_add(b, failures, hn_apply_exactly(b, OP_SUB, total, total, NULL));
     density.fast = hn_compile(b, fast, HN_COUNT(fast));
 
-    hn_rebuild(b, &value, 1, NULL, unmark, NULL);
+    hn_forget_likely(b, &value, 1);
     density.careful = hn_compile(b, (Node *[]){value, derivative(b, &density, value, position, true)}, 2);
     return density;
 }

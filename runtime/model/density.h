@@ -15,6 +15,11 @@ typedef struct {
     bool has_gradient, by_forward_mode;
 } Density;
 
+// Rewrites the roots for when every likely(...) holds, and returns how many of them fail.
+Node *hn_assume_likely(Builder *b, Node **roots, size_t count);
+// Leaves each likely(...) as a plain condition.
+void hn_forget_likely(Builder *b, Node **roots, size_t count);
+
 // `value` is a scalar with no leaves, and `position` is INPUT_POSITION.
 Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient);
 

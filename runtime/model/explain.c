@@ -48,8 +48,12 @@ static void write_account(Job *job, void *argument) {
     if (p->dimension)
         hn_text_add(text, "Method\n  NUTS in %zu dimension%s, with %s kernels\n", p->dimension,
                     p->dimension == 1 ? "" : "s", job->b.kernels->name);
-    else
+    else if (!p->held.count)
         hn_text_add(text, "Method\n  Independent draws, since no unknown needs a sampler\n");
+    if (account->compiled->sweep) {
+        hn_text_add(text, "Updated by Gibbs at each iteration\n");
+        hn_describe_sweep(account->compiled->sweep, text);
+    }
     if (!account->with_program) return;
     hn_text_add(text, "Program for the density and its gradient\n");
     hn_print_program(&job->b, account->compiled->forms->density.fast, text);

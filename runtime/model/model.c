@@ -56,6 +56,7 @@ static void compile(Context *c, void *argument) {
     hunch_model *model = r->model;
     if (model->options.disabled_passes)
         model->options.disabled_passes = hn_format(c, "%s", model->options.disabled_passes);
+    if (model->options.blocks) model->options.blocks = hn_format(c, "%s", model->options.blocks);
     const Module *module = model->module = parse(c, r, hn_parse_library(c), r->name, r->text, r->length);
     if (module->body.count == 0) hn_fail(c, NOWHERE, "%s has no statements", r->name);
     PUSH(c, model->files, (ModelFile){module->source->name, module->source->text});

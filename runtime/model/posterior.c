@@ -1,6 +1,7 @@
 // Sorts the unknowns into those that are sampled and those that are drawn forward.
 #include "model/posterior.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "discrete/sum_out.h"
@@ -63,15 +64,55 @@ static bool needs_an_unknown(const Factors *factors, const bool *needed) {
     return false;
 }
 
-static void lay_out(Posterior *p) {
+Node *hn_input_of(Job *job, const Factor *unknown) {
+    return hn_input(&job->b, hn_input_index(unknown), hn_free_length(unknown), true);
+}
+
+bool hn_follows_proposal(const Job *job, const char *method) {
+    return job->proposal && strcmp(method, "mh") == 0;
+}
+
+static bool has_gibbs_steps(const char *method) {
+    static const char *const methods[] = {"auto", "nuts", "hmc", "mala", "ula", "mh", "gibbs"};
+    for (size_t i = 0; i < HN_COUNT(methods); i++)
+        if (strcmp(method, methods[i]) == 0) return true;
+    return false;
+}
+
+// Updates keep the input within its range, so checks that the range settles are dropped.
+static void hold(Posterior *p, Factor *factor, const char *method) {
+    Job *job = p->job;
+    Builder *b = &job->b;
+    if (!has_gibbs_steps(method))
+        hn_fail(&job->c, factor->statement->span,
+                "'%s' is a discrete unknown that cannot be summed out, which %s cannot sample; use the "
+                "default method",
+                factor->variable->name, method);
+    Tensor low, high;
+    hn_bounds(job->e, factor->law, &low, &high);
+    Node *bounds[] = {low.node, high.node}, *input = hn_input_of(job, factor);
+    hn_rebuild(b, bounds, 2, &p->values, NULL, NULL);
+    input->range =
+        (Range){fmax(ceil(bounds[0]->range.low), -0x1p52), fmin(floor(bounds[1]->range.high), 0x1p52)};
+    input->range.high = fmax(input->range.high, input->range.low);
+    input->whole = true;
+    hn_map_node(b, &p->values, factor->value.node, input);
+    Node *penalty =
+        hn_select(b, hn_factor_in_support(job->e, factor), hn_number(b, 0), hn_number(b, -INFINITY));
+    PUSH(&job->c, p->held, (Coordinates){factor, p->held_length, input->length, .log_jacobian = penalty});
+    p->held_length = hn_checked_length(b, p->held_length + input->length, 1);
+}
+
+static void lay_out(Posterior *p, const char *method) {
     Job *job = p->job;
     Builder *b = &job->b;
     for (size_t i = 0; i < p->kept.count; i++) {
         Factor *factor = p->kept.items[i];
         if (factor->kind != FACTOR_UNKNOWN) continue;
-        if (factor->law->is_int)
-            hn_fail(&job->c, factor->statement->span, "'%s' is a discrete unknown, which cannot be sampled",
-                    factor->variable->name);
+        if (factor->law->is_int) {
+            hold(p, factor, method);
+            continue;
+        }
         PUSH(&job->c, p->sampled, (Coordinates){factor, p->dimension, .length = hn_free_length(factor)});
         p->dimension = hn_checked_length(b, p->dimension + hn_free_length(factor), 1);
     }
@@ -89,6 +130,7 @@ Posterior *hn_plan_posterior(Job *job, const char *method) {
     const Factors *factors = &job->graph->factors;
     const bool *needed = hn_needed_factors(job, hn_root_factors(job));
     bool samples_all = strcmp(method, "auto") != 0 && !needs_an_unknown(factors, needed);
+    samples_all |= hn_follows_proposal(job, method);
     Posterior *p = NEW(&job->c, Posterior);
     p->job = job;
     for (size_t i = 0; i < factors->count; i++) {
@@ -101,7 +143,7 @@ Posterior *hn_plan_posterior(Job *job, const char *method) {
     }
     if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, "collapse")) hn_collapse(p);
     if (strcmp(method, "gibbs") != 0 && !job->proposal && hn_pass_is_on(job, "sum-out")) hn_sum_out(p);
-    lay_out(p);
+    lay_out(p, method);
     return p;
 }
 
@@ -127,6 +169,8 @@ Node *hn_posterior_density(Posterior *p) {
         total = hn_add(b, total, hn_sum(b, at && at->log_density ? at->log_density : factor->log_density));
         if (at) total = hn_add(b, total, hn_sum(b, at->log_jacobian));
     }
+    for (size_t i = 0; i < p->held.count; i++)
+        total = hn_add(b, total, hn_sum(b, p->held.items[i].log_jacobian));
     hn_rebuild(&p->job->b, &total, 1, &p->values, NULL, NULL);
     return total;
 }

@@ -29,6 +29,9 @@ typedef struct {
     LIST(Collapsed) collapsed, summed;  // continuous ones, and discrete ones
     LIST(Coordinates) sampled;
     size_t dimension;
+    // Integers that Gibbs updates. They lie in a workspace's state, and each is a setting of the programs.
+    LIST(Coordinates) held;
+    size_t held_length;
     Node *position;
     NodeMap values;            // of the sampled unknowns' leaves, from the position
     const Centring *centring;  // NULL if the coordinates are fixed
@@ -41,6 +44,15 @@ bool *hn_root_factors(Job *job);
 
 // By the `index` of an unknown's leaf: the other factors among these whose density or bounds read it.
 Factors *hn_find_children(Job *job, const Factors *factors);
+
+// A setting that holds the unknown's free numbers, or its integers. Only after hn_plan_posterior.
+Node *hn_input_of(Job *job, const Factor *unknown);
+static inline int hn_input_index(const Factor *unknown) {
+    return INPUT_FIRST_SETTING + unknown->value.node->index;
+}
+
+// Whether the method is Metropolis-Hastings with the user's proposal.
+bool hn_follows_proposal(const Job *job, const char *method);
 
 // A named method gets every unknown, if it would otherwise have none.
 Posterior *hn_plan_posterior(Job *job, const char *method);
@@ -85,9 +97,9 @@ const Map *hn_find_in_point(Job *job, const Point *point, const Factor *factor);
 
 // Overwrites the coordinates of the unknowns that `at` gives; `complete` requires all of them.
 bool hn_position_from_point(const hunch_model *model, const char *method, const hunch_data *at, bool complete,
-                            double *position, hunch_error *error);
+                            double *position, double *held, hunch_error *error);
 void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
-                        hunch_error *error);
+                        const double *held, hunch_error *error);
 // A position drawn from the prior. Unknowns that cannot be drawn keep their values in INPUT_POSITION.
 const Program *hn_compile_prior_start(Posterior *posterior);
 

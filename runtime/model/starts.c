@@ -25,8 +25,30 @@ typedef struct {
     const char *method;
     const hunch_data *at;
     bool complete;
-    double *position;
+    double *position, *held;
 } Start;
+
+// Binds the held integers to the values that they have, and first takes any that the point gives.
+static void fix_held(Posterior *p, const Point *point, double *held) {
+    Job *job = p->job;
+    for (size_t i = 0; i < p->held.count; i++) {
+        const Coordinates *at = &p->held.items[i];
+        const Map *map = point ? hn_find_in_point(job, point, at->factor) : NULL;
+        Range range = hn_input_of(job, at->factor)->range;
+        for (size_t k = 0; map && k < at->length; k++) {
+            double value = held[at->offset + k] = point->values[hn_map_at(map, k)];
+            if (value != floor(value) || value < range.low || value > range.high)
+                hn_fail(
+                    &job->c, at->factor->statement->span,
+                    "the value given for %s, %.15g, is outside its support",
+                    hn_variable_element(&job->c, at->factor->variable, hn_map_at(at->factor->elements, k)),
+                    value);
+        }
+        double *values =
+            memcpy(hn_new_values(&job->b, at->length), held + at->offset, at->length * sizeof *held);
+        hn_map_node(&job->b, &p->values, at->factor->value.node, hn_constant(&job->b, values, at->length));
+    }
+}
 
 static void start_from_point(Job *job, void *argument) {
     const Start *start = argument;
@@ -36,6 +58,7 @@ static void start_from_point(Job *job, void *argument) {
     Node *given = hn_constant(b, point.values, point.length);
     LIST(const Coordinates *) set = {0};
     Nodes roots = {0};
+    fix_held(p, &point, start->held);
     for (size_t i = 0; i < p->sampled.count; i++) {
         const Factor *factor = p->sampled.items[i].factor;
         const Map *map = hn_find_in_point(job, &point, factor);
@@ -62,8 +85,8 @@ static void start_from_point(Job *job, void *argument) {
 }
 
 bool hn_position_from_point(const hunch_model *model, const char *method, const hunch_data *at, bool complete,
-                            double *position, hunch_error *error) {
-    return hn_with_job(model, start_from_point, &(Start){method, at, complete, position}, error);
+                            double *position, double *held, hunch_error *error) {
+    return hn_with_job(model, start_from_point, &(Start){method, at, complete, position, held}, error);
 }
 
 static const char *arguments_text(Posterior *p, const Law *law, size_t repeat, const double *position) {
@@ -113,6 +136,7 @@ static _Noreturn void blame(Posterior *p, const Factor *factor, size_t repeat, d
 static void find_failure(Job *job, void *argument) {
     const Start *start = argument;
     Posterior *p = hn_plan_coordinates(job, start->method, FORM_STANDARDISED);
+    fix_held(p, NULL, start->held);
     Node **densities = NEW_ARRAY(&job->c, Node *, p->kept.count);
     for (size_t i = 0; i < p->kept.count; i++) densities[i] = p->kept.items[i]->log_density;
     evaluate_at(p, densities, p->kept.count, &p->values, start->position);
@@ -127,12 +151,18 @@ static void find_failure(Job *job, void *argument) {
 }
 
 void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
-                        hunch_error *error) {
-    hn_with_job(model, find_failure, &(Start){.method = method, .position = (double *)position}, error);
+                        const double *held, hunch_error *error) {
+    hn_with_job(model, find_failure,
+                &(Start){.method = method, .position = (double *)position, .held = (double *)held}, error);
 }
 
 const Program *hn_compile_prior_start(Posterior *p) {
     Job *job = p->job;
+    for (size_t i = 0; i < p->held.count; i++) {
+        const Factor *factor = p->held.items[i].factor;
+        if (hn_can_draw(factor->law))
+            hn_map_node(&job->b, &p->values, factor->value.node, hn_draw_factor(job->e, factor));
+    }
     Node **parts = NEW_ARRAY(&job->c, Node *, p->sampled.count);
     bool has_summed = true;
     for (size_t i = 0; i < p->summed.count; i++) {

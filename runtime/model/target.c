@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/compiled.h"
+#include "gibbs/hooks.h"
 
 static const hunch_model *model_of(const hunch_workspace *work) { return work->compiled->target.model; }
 
 void hunch_workspace_free(hunch_workspace *work) {
     if (!work) return;
     hn_close_coordinator(&work->coordinates);
+    hn_sweeper_free(work->sweeper);
     hn_machine_free(work->prior_start);
     hn_job_free(work->start_job);
     free(work);
@@ -22,7 +23,9 @@ static void *open_workspace(const Target *target, hunch_error *error) {
     hunch_workspace *work = hn_allocate(1, sizeof *work);
     if (!work) return hn_no_memory(error), NULL;
     work->compiled = compiled;
-    if (hn_open_coordinator(&work->coordinates, compiled->forms, error)) return work;
+    if (hn_open_coordinator(&work->coordinates, compiled->forms, error) &&
+        (!compiled->sweep || (work->sweeper = hn_sweeper_new(compiled->sweep, error))))
+        return work;
     hunch_workspace_free(work);
     return NULL;
 }
@@ -64,16 +67,24 @@ static void propose_start(void *workspace, Rng *rng, int attempt, double *positi
     if (work->compiled->posterior->centring)
         hn_normalise_start(work->compiled->posterior->centring, position);
     if (turn == 0) draw_start_from_prior(work, rng, position);
+    hn_start_held(work, position, rng);
+}
+
+static double *held_of(const hunch_workspace *work) {
+    return work->sweeper ? hn_sweeper_state(work->sweeper) : NULL;
 }
 
 static void explain_failure(void *workspace, const double *position, hunch_error *error) {
     const hunch_workspace *work = workspace;
-    hn_explain_failure(model_of(work), work->compiled->method, position, error);
+    hn_explain_failure(model_of(work), work->compiled->method, position, held_of(work), error);
 }
 
 static bool set_start(void *workspace, const hunch_data *at, double *position, hunch_error *error) {
-    const hunch_workspace *work = workspace;
-    return hn_position_from_point(model_of(work), work->compiled->method, at, false, position, error);
+    hunch_workspace *work = workspace;
+    bool done = hn_position_from_point(model_of(work), work->compiled->method, at, false, position,
+                                       held_of(work), error);
+    hn_publish_held(work);
+    return done;
 }
 
 static void write_draw(void *workspace, const double *position, Rng *rng, double *row) {
@@ -117,8 +128,8 @@ static void load_coordinates(void *work, const double *state) {
 static Saved compile_form(Job *job, Compiled *compiled, Form which) {
     CompiledForm *form = &compiled->forms[which];
     Posterior *p = form->posterior = hn_plan_coordinates(job, compiled->method, which);
-    form->density =
-        hn_compile_density(job, hn_posterior_density(p), p->position, strcmp(compiled->method, "mh") != 0);
+    bool with_gradient = strcmp(compiled->method, "mh") != 0 && strcmp(compiled->method, "gibbs") != 0;
+    form->density = hn_compile_density(job, hn_posterior_density(p), p->position, with_gradient);
     Saved saved = hn_saved_variables(job);
     form->draw = compile_draw(p, &saved);
     return saved;
@@ -162,6 +173,7 @@ static void build(Job *job, void *argument) {
                                 write_draw,
                                 .set_start = set_start};
     if (p->centring) offer_centring(job, compiled);
+    hn_offer_sweep(compiled);
     wanted->target = &compiled->target;
 }
 
@@ -206,7 +218,13 @@ size_t hunch_model_dimension(const hunch_model *model) {
 
 hunch_workspace *hunch_workspace_new(const hunch_model *model, hunch_error *error) {
     const Target *target = hn_default_target(model, error);
-    return target ? open_workspace(target, error) : NULL;
+    if (!target || !target->update_discrete) return target ? open_workspace(target, error) : NULL;
+    const Factor *held = ((const Compiled *)target)->posterior->held.items[0].factor;
+    hn_error_at(error, held->statement->span,
+                "'%s' is a discrete unknown that cannot be summed out, so the continuous ones have no "
+                "density of their own",
+                held->variable->name);
+    return NULL;
 }
 
 double hunch_log_density(hunch_workspace *work, const double *position, double *gradient) {
@@ -215,5 +233,6 @@ double hunch_log_density(hunch_workspace *work, const double *position, double *
 
 bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position, hunch_error *error) {
     memset(position, 0, work->compiled->target.dimension * sizeof *position);
-    return hn_position_from_point(model_of(work), work->compiled->method, at, true, position, error);
+    return hn_position_from_point(model_of(work), work->compiled->method, at, true, position, held_of(work),
+                                  error);
 }

@@ -19,6 +19,16 @@ typedef struct {
     const size_t *elements;  // which elements, first index fastest, or NULL for all of them
 } SavedVariable;
 
+typedef struct {
+    bool is_random;  // takes as many updates as there are, but each at random
+    bool tunes;
+} SweepOptions;
+
+typedef struct {
+    double cost;        // roughly, in multiply-adds
+    double acceptance;  // of the user's proposal
+} SweepReport;
+
 // Immutable and shared. Each chain opens a workspace of its own, and no other call allocates.
 typedef struct Target Target;
 struct Target {
@@ -50,7 +60,9 @@ struct Target {
     // Updates, by Gibbs, the unknowns that the workspace holds apart from the position. The log
     // density and gradient are then stale.
     void (*update_discrete)(void *work, const double *position, Rng *rng);
-    // What those two calls change, as plain numbers that a checkpoint can save and restore.
+    // Updates every unknown from its conditional, or by the user's proposal.
+    SweepReport (*sweep)(void *work, double *position, Rng *rng, SweepOptions options);
+    // What those three calls change, as plain numbers that a checkpoint can save and restore.
     size_t state_size;
     void (*save_state)(const void *work, double *state);
     void (*load_state)(void *work, const double *state);

@@ -24,20 +24,23 @@ typedef struct {
 #define COMPILER(name, type) FIELD(hunch_model_options, name, type)
 
 static const Field settings[] = {
-    SETTING(method, FIELD_TEXT),    SETTING(seed, FIELD_SEED),
-    SETTING(chains, FIELD_SIZE),    SETTING(draws, FIELD_SIZE),
-    SETTING(warmup, FIELD_SIGNED),  SETTING(target_accept, FIELD_REAL),
-    SETTING(step_size, FIELD_REAL), SETTING(steps, FIELD_SIZE),
-    SETTING(metric, FIELD_TEXT),    SETTING(particles, FIELD_SIZE),
-    SETTING(bound, FIELD_REAL),     SETTING(family, FIELD_TEXT),
-    SETTING(save, FIELD_TEXT),      {0},
+    SETTING(method, FIELD_TEXT),    SETTING(seed, FIELD_SEED),     SETTING(chains, FIELD_SIZE),
+    SETTING(draws, FIELD_SIZE),     SETTING(warmup, FIELD_SIGNED), SETTING(target_accept, FIELD_REAL),
+    SETTING(step_size, FIELD_REAL), SETTING(steps, FIELD_SIZE),    SETTING(metric, FIELD_TEXT),
+    SETTING(particles, FIELD_SIZE), SETTING(bound, FIELD_REAL),    SETTING(family, FIELD_TEXT),
+    SETTING(scan, FIELD_TEXT),      SETTING(save, FIELD_TEXT),     {0},
 };
 
 static const Field compiler[] = {
-    COMPILER(instruction_set, FIELD_TEXT),    COMPILER(disabled_passes, FIELD_TEXT),
-    COMPILER(forward_mode, FIELD_BOOL),       COMPILER(prior_only, FIELD_BOOL),
-    COMPILER(draws_observations, FIELD_BOOL), COMPILER(proposal, FIELD_TEXT),
-    COMPILER(proposal_name, FIELD_TEXT),      {0},
+    COMPILER(instruction_set, FIELD_TEXT),
+    COMPILER(disabled_passes, FIELD_TEXT),
+    COMPILER(forward_mode, FIELD_BOOL),
+    COMPILER(prior_only, FIELD_BOOL),
+    COMPILER(draws_observations, FIELD_BOOL),
+    COMPILER(proposal, FIELD_TEXT),
+    COMPILER(proposal_name, FIELD_TEXT),
+    COMPILER(blocks, FIELD_TEXT),
+    {0},
 };
 
 static void add_field(Text *text, FieldType type, const void *value) {

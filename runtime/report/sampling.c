@@ -176,6 +176,8 @@ static bool run(Sampling *s, hunch_error *error) {
                           .particles = o->particles,
                           .bound = o->bound,
                           .family = o->family,
+                          .scan = o->scan,
+                          .has_blocks = s->subject->recipe.options.blocks,
                           .has_proposal = s->subject->recipe.options.proposal,
                           .init = o->init,
                           .checkpoint = s->checkpoint.state,

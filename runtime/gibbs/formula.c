@@ -1,0 +1,87 @@
+// Compiles and runs the programs of a sweep.
+#include "gibbs/update.h"
+
+static bool has_input(Parts parts, const Node *input) {
+    for (size_t i = 0; i < parts.count; i++)
+        if (parts.items[i]->input == input) return true;
+    return false;
+}
+
+Parts hn_parts_read(const Sweep *sweep, Node *const *nodes, size_t count) {
+    Builder *b = &sweep->job->b;
+    Order order = hn_order(b, nodes, count, NULL);
+    Parts read = {0};
+    for (size_t i = 0; i < sweep->parts.count; i++) {
+        const Node *input = sweep->parts.items[i]->input;
+        if (order.count && order.nodes[order.position[input->id]] == input)
+            PUSH(b->c, read, sweep->parts.items[i]);
+    }
+    return read;
+}
+
+static Node *set_moving(Builder *b, Node *old, Node *const *in, void *moving) {
+    (void)in;
+    if (old->op != OP_INPUT || !has_input(*(Parts *)moving, old)) return NULL;
+    Node *variable = hn_input(b, old->index, old->length, false);
+    variable->range = old->range, variable->whole = old->whole;
+    return variable;
+}
+
+Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Parts moving) {
+    Job *job = sweep->job;
+    Builder *b = &job->b;
+    Formula formula = {.output_count = count, .moving = moving};
+    Parts read = hn_parts_read(sweep, outputs, count);
+    for (size_t i = 0; i < read.count; i++) {
+        if (!has_input(moving, read.items[i]->input)) PUSH(b->c, formula.still, read.items[i]);
+        formula.setup_cost += (double)read.items[i]->input->length;
+    }
+    Node **careful = hn_copy(b->c, outputs, count, sizeof(Node *)),
+         **fast = NEW_ARRAY(b->c, Node *, count + 1);
+    if (moving.count) hn_rebuild(b, careful, count, NULL, set_moving, &moving);
+    memcpy(fast, careful, count * sizeof(Node *));
+    fast[count] = hn_assume_likely(b, fast, count);
+    formula.fast = hn_compile(b, fast, count + 1);
+    formula.cost = (double)hn_program_cost(formula.fast);
+    for (size_t i = 0; i < sweep->terms.count && !moving.count; i++)
+        formula.setup_cost += (double)sweep->terms.items[i]->density->length;
+    if (hn_is_number(fast[count], 0)) return formula;
+    hn_forget_likely(b, careful, count);
+    formula.careful = hn_compile(b, careful, count);
+    return formula;
+}
+
+bool hn_open_evaluator(Evaluator *evaluator, const Formula *formula, hunch_error *error) {
+    *evaluator = (Evaluator){.formula = formula, .fast = hn_machine_new(formula->fast, error)};
+    return evaluator->fast &&
+           (!formula->careful || (evaluator->careful = hn_machine_new(formula->careful, error)));
+}
+
+void hn_close_evaluator(Evaluator *evaluator) {
+    hn_machine_free(evaluator->fast);
+    hn_machine_free(evaluator->careful);
+}
+
+static void give(const Sweeper *sweeper, Machine *machine, const Parts *parts) {
+    for (size_t i = 0; i < parts->count; i++)
+        hn_set_input(machine, parts->items[i]->input->index, hn_part_values(sweeper, parts->items[i]));
+}
+
+void hn_prepare_formula(Sweeper *sweeper, Evaluator *evaluator) {
+    give(sweeper, evaluator->fast, &evaluator->formula->still);
+    evaluator->careful_is_ready = false;
+    sweeper->report.cost += evaluator->formula->setup_cost;
+}
+
+const Machine *hn_run_formula(Sweeper *sweeper, Evaluator *evaluator) {
+    const Formula *formula = evaluator->formula;
+    sweeper->report.cost += formula->cost;
+    give(sweeper, evaluator->fast, &formula->moving);
+    hn_machine_run(evaluator->fast, sweeper->rng);
+    if (!formula->careful || *hn_output(evaluator->fast, formula->output_count) == 0) return evaluator->fast;
+    if (!evaluator->careful_is_ready) give(sweeper, evaluator->careful, &formula->still);
+    evaluator->careful_is_ready = true;
+    give(sweeper, evaluator->careful, &formula->moving);
+    hn_machine_run(evaluator->careful, sweeper->rng);
+    return evaluator->careful;
+}
