@@ -65,12 +65,21 @@ typedef struct {
 
 Seat hn_seat(const Cluster *cluster, const Term *term, size_t row);
 
-// ---- columns.c, tables.c: two ways to sum ----
+// ---- columns.c with regroup.c, and tables.c: two ways to sum ----
 
 typedef struct {
     Node *log_density;  // to be added up
     Node *states;       // of each group, drawn from their joint conditional
 } Sum;
+
+// The log weight of one state for each group: an array, perhaps just 0, plus a scalar.
+typedef struct {
+    Node *array, *offset;
+} Column;
+
+Column hn_regroup(Builder *b, Node *x);
+// A column for each state, from terms whose rows read at most one group each.
+Column *hn_find_columns(Cluster *cluster, const Term *terms, size_t count);
 
 // Many independent groups of a few states, with an array across the groups for each state.
 bool hn_suits_columns(const Cluster *cluster);

@@ -42,32 +42,44 @@ static Node *has_state(const Cluster *c, size_t state) {
     return hn_constant(c->b, has, forest->count);
 }
 
-// The log weight of one state, for each group.
-static Node *column_of(Cluster *c, const Seating *seatings, size_t state) {
+static Column column_of(Cluster *c, const Term *terms, size_t count, const Seating *seatings, size_t state) {
     Builder *b = c->b;
     NodeMap values = hn_assign_states(c, state, 1, 0);
-    Node **rows = NEW_ARRAY(b->c, Node *, c->terms.count), *column = hn_number(b, 0);
-    for (size_t t = 0; t < c->terms.count; t++) rows[t] = c->terms.items[t].value;
-    hn_rebuild(b, rows, c->terms.count, &values, NULL, NULL);
-    for (size_t t = 0; t < c->terms.count; t++) {
-        column =
-            hn_add(b, column, hn_sum_by(b, hn_gather(b, rows[t], seatings[t].seated), seatings[t].groups));
+    Node **rows = NEW_ARRAY(b->c, Node *, count);
+    Column total = {hn_number(b, 0), hn_number(b, 0)};
+    for (size_t t = 0; t < count; t++) rows[t] = terms[t].value;
+    hn_rebuild(b, rows, count, &values, NULL, NULL);
+    for (size_t t = 0; t < count; t++) {
+        Column part =
+            hn_regroup(b, hn_sum_by(b, hn_gather(b, rows[t], seatings[t].seated), seatings[t].groups));
+        total = (Column){hn_add(b, total.array, part.array), hn_add(b, total.offset, part.offset)};
         if (state == 0) PUSH(b->c, c->rest, hn_gather(b, rows[t], seatings[t].others));
     }
-    return hn_select(b, has_state(c, state), column, hn_number(b, -INFINITY));
+    total.array = hn_select(b, has_state(c, state), total.array, hn_number(b, -INFINITY));
+    return total;
 }
 
-// The column with no derivative, and with -inf for NaN, which spoils only its own state.
-static Node *settled(Builder *b, Node *column) {
-    column = hn_unary(b, OP_FIXED, column);
-    return hn_select(b, hn_binary(b, OP_EQUAL, column, column), column, hn_number(b, -INFINITY));
+Column *hn_find_columns(Cluster *c, const Term *terms, size_t count) {
+    Seating *seatings = NEW_ARRAY(c->b->c, Seating, count);
+    for (size_t t = 0; t < count; t++) seatings[t] = seat_rows(c, &terms[t]);
+    Column *columns = NEW_ARRAY(c->b->c, Column, c->forest.most_states);
+    for (size_t s = 0; s < c->forest.most_states; s++) columns[s] = column_of(c, terms, count, seatings, s);
+    return columns;
 }
 
-// These two replace log weights by chances, and return the log of the total. Two states need just one exp.
+// With no derivative, and with -inf for NaN, which spoils only its own state.
+static Node *settled(Builder *b, Node *x) {
+    x = hn_unary(b, OP_FIXED, x);
+    return hn_select(b, hn_binary(b, OP_EQUAL, x, x), x, hn_number(b, -INFINITY));
+}
+
+// These two replace log weights by chances, and return the sum of the log totals.
 static Node *normalise_two(Builder *b, Node **x) {
-    Node *gap = hn_sub(b, x[0], x[1]), *peak = hn_binary(b, OP_MAX, x[0], x[1]);
-    x[0] = hn_unary(b, OP_INV_LOGIT, gap), x[1] = hn_unary(b, OP_INV_LOGIT, hn_neg(b, gap));
-    return hn_add(b, peak, hn_unary(b, OP_LOG, hn_add(b, hn_number(b, 1), hn_unary(b, OP_DECAY, gap))));
+    Node *gap = hn_sub(b, x[0], x[1]), *peak = hn_binary(b, OP_MAX, x[0], x[1]), *one = hn_number(b, 1);
+    x[0] = hn_unary(b, OP_INV_LOGIT, gap);
+    x[1] = hn_apply_exactly(b, OP_SUB_MUL, x[0], one, one);  // spares a division
+    return hn_add(b, hn_sum(b, peak),
+                  hn_sum(b, hn_unary(b, OP_LOG, hn_add(b, one, hn_unary(b, OP_DECAY, gap)))));
 }
 
 static Node *normalise(Builder *b, Node **x, size_t count) {
@@ -77,7 +89,7 @@ static Node *normalise(Builder *b, Node **x, size_t count) {
         total = hn_add(b, total, x[s] = hn_unary(b, OP_EXP, hn_sub(b, x[s], peak)));
     Node *share = hn_div(b, hn_number(b, 1), total);
     for (size_t s = 0; s < count; s++) x[s] = hn_mul(b, x[s], share);
-    return hn_add(b, peak, hn_unary(b, OP_LOG, total));
+    return hn_add(b, hn_sum(b, peak), hn_sum(b, hn_unary(b, OP_LOG, total)));
 }
 
 // Counts the running totals below a uniform share of the last, so that a state with no chance is never drawn.
@@ -91,17 +103,18 @@ static Node *draw_states(Builder *b, Node *const *chances, size_t count, size_t 
 
 bool hn_sum_by_columns(Cluster *c, Sum *sum) {
     Builder *b = c->b;
-    size_t count = c->forest.most_states;
+    size_t count = c->forest.most_states, groups = c->forest.count;
     if (!hn_afford(c, (double)count * (double)c->longest)) return false;
-    Seating *seatings = NEW_ARRAY(b->c, Seating, c->terms.count);
-    for (size_t t = 0; t < c->terms.count; t++) seatings[t] = seat_rows(c, &c->terms.items[t]);
-    Node **columns = NEW_ARRAY(b->c, Node *, count), **chances = NEW_ARRAY(b->c, Node *, count);
-    for (size_t s = 0; s < count; s++) chances[s] = settled(b, columns[s] = column_of(c, seatings, s));
-    Node *log_total = count == 2 ? normalise_two(b, chances) : normalise(b, chances, count);
-    Node *linear = hn_number(b, 0);
+    const Column *columns = hn_find_columns(c, c->terms.items, c->terms.count);
+    Node **chances = NEW_ARRAY(b->c, Node *, count), *linear = hn_number(b, 0);
     for (size_t s = 0; s < count; s++)
-        linear = hn_add(b, linear, hn_binary(b, OP_TIMES, chances[s], columns[s]));
-    *sum =
-        (Sum){hn_binary(b, OP_STAND_IN, log_total, linear), draw_states(b, chances, count, c->forest.count)};
+        chances[s] =
+            hn_splat(b, hn_add(b, settled(b, columns[s].array), settled(b, columns[s].offset)), groups);
+    Node *log_total = count == 2 ? normalise_two(b, chances) : normalise(b, chances, count);
+    for (size_t s = 0; s < count; s++) {
+        linear = hn_add(b, linear, hn_sum(b, hn_binary(b, OP_TIMES, chances[s], columns[s].array)));
+        linear = hn_add(b, linear, hn_binary(b, OP_TIMES, hn_sum(b, chances[s]), columns[s].offset));
+    }
+    *sum = (Sum){hn_binary(b, OP_STAND_IN, log_total, linear), draw_states(b, chances, count, groups)};
     return true;
 }

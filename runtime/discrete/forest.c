@@ -1,14 +1,17 @@
 // Sum-product on a forest. It multiplies plain weights while none can underflow, and otherwise adds logs.
 #include "discrete/forest.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
 
+#define UNROLLED _Pragma("GCC unroll 4")
+
 // Logs relative to the largest of a table. On a chain whose pair weights are all above LOG_MIXING, no state
-// can recover from below LOG_NEGLIGIBLE. Elsewhere any state may, so weights must stay clear of underflow.
-static const double LOG_MIXING = -70, LOG_NEGLIGIBLE = -300, LOG_SAFE = -180, LEAST_SAFE = 1e-100;
+// can recover from underflow. Elsewhere any state may, so every weight must stay clear of it.
+static const double LOG_MIXING = -70, LOG_SAFE = -180, LEAST_SAFE = 1e-100;
 
 typedef struct {
     Routine routine;  // first, so that a Routine leads back here
@@ -21,6 +24,7 @@ typedef struct {
 } Plan;
 
 // The parts of the result. `own` holds a subtree's weights on the way up, and marginals on the way down.
+// `states` serves as scratch before any is drawn.
 typedef struct {
     size_t own, pair_marginals, pair, messages, states, end;
 } Layout;
@@ -37,65 +41,80 @@ static Layout layout_of(const Plan *plan) {
     at.pair = at.pair_marginals + plan->source_length + PADDING;
     at.messages = at.pair + plan->source_length + PADDING;
     at.states = at.messages + plan->message_length;
-    at.end = at.states + (plan->draws ? plan->forest.count : 0);
+    at.end = at.states + plan->forest.count + PADDING;
     return at;
 }
 
 // `fixed` is a constant in each copy of a pass, or 0 where groups differ.
 INLINE size_t states_of(const Group *group, size_t fixed) { return fixed ? fixed : group->states; }
 
-typedef struct {
-    double shift, least;  // `least` is of the finite ones
-    bool has_zeros;
-} Scaling;
-
-INLINE void subtract_peak(const double *x, size_t count, double *out, Scaling *scaling) {
-    double peaks[2] = {-INFINITY, -INFINITY};
-    for (size_t i = 0; i < count; i++) peaks[i & 1] = x[i] > peaks[i & 1] ? x[i] : peaks[i & 1];
-    double peak = peaks[0] > peaks[1] ? peaks[0] : peaks[1];
-    for (size_t i = 0; i < count; i++) {
-        out[i] = x[i] - peak;
-        if (__builtin_expect(out[i] > LOG_MIXING, 1)) continue;
-        scaling->has_zeros = true;
-        if (out[i] < scaling->least && out[i] > -INFINITY) scaling->least = out[i];
-        if (!(out[i] > LOG_NEGLIGIBLE)) out[i] = -INFINITY;
-    }
-    scaling->shift += peak;
+static void apply(const Plan *plan, Op op, double *out, const double *x, const double *y, size_t count) {
+    plan->kernels->elementwise[op][0](&(Instruction){.out = out, .operands = {x, y}}, 0, count);
 }
 
-static void exponentiate(const Plan *plan, double *x, size_t count) {
-    plan->kernels->elementwise[OP_EXP][0](&(Instruction){.out = x, .operands = {x}}, 0, count);
+INLINE double add_up(const double *x, size_t step, size_t count) {
+    double sums[4] = {-0.0, -0.0, -0.0, -0.0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) UNROLLED for (size_t k = 0; k < 4; k++) sums[k] += x[(i + k) * step];
+    for (; i < count; i++) sums[0] += x[i * step];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-INLINE Scaling scale_own(const Plan *plan, const double *logs, double *out, size_t fixed) {
-    Scaling scaling = {0};
-    for (const Group *g = plan->forest.groups, *end = g + plan->forest.count; g < end; g++)
-        subtract_peak(logs + g->own, states_of(g, fixed), out + g->own, &scaling);
-    exponentiate(plan, out, plan->forest.own_length);
-    return scaling;
-}
+INLINE double larger(double x, double y) { return x > y ? x : y; }
 
-INLINE Scaling scale_pairs(const Plan *plan, const double *logs, double *out, size_t fixed) {
-    const Forest *forest = &plan->forest;
-    Scaling scaling = {0};
-    if (!forest->pair_length) return scaling;
-    if (plan->is_shared) {
-        subtract_peak(logs, plan->source_length, out, &scaling);
-        scaling.shift *= (double)(forest->count - forest->tree_count);
-    }
-    for (const Group *g = forest->groups, *end = g + forest->count; !plan->is_shared && g < end; g++)
-        if (g->parent != NO_GROUP)
-            subtract_peak(logs + g->pair, states_of(g, fixed) * states_of(&forest->groups[g->parent], fixed),
-                          out + g->pair, &scaling);
-    exponentiate(plan, out, plan->source_length);
-    return scaling;
-}
-
-INLINE double add_up(const double *x, size_t count) {
-    double even = x[0], odd = 0;
+// Returns the peak.
+INLINE double subtract_peak(const Plan *plan, const double *x, size_t count, double *out) {
+    enum { LONG = 16 };
+    double peaks[4] = {x[0], x[0], x[0], x[0]};
     size_t i = 1;
-    for (; i + 1 < count; i += 2) odd += x[i], even += x[i + 1];
-    return i < count ? even + (count > 2 ? odd + x[i] : x[i]) : even + odd;
+    for (; i + 4 <= count; i += 4)
+        UNROLLED for (size_t k = 0; k < 4; k++) peaks[k] = larger(peaks[k], x[i + k]);
+    for (; i < count; i++) peaks[0] = larger(peaks[0], x[i]);
+    double peak = larger(larger(peaks[0], peaks[1]), larger(peaks[2], peaks[3]));
+    if (count >= LONG) {
+        const double scalar[PADDING] = {peak};
+        plan->kernels->elementwise[OP_SUB][2](&(Instruction){.out = out, .operands = {x, scalar}}, 0, count);
+    }
+    for (i = 0; count < LONG && i < count; i++) out[i] = x[i] - peak;
+    return peak;
+}
+
+// These two take the largest log weight from each group's table, and return the sum of what they took.
+static double level_own(const Pass *pass, const double *logs) {
+    const Plan *plan = pass->plan;
+    size_t count = plan->forest.count;
+    if (plan->forest.own_step == 1) {
+        double shift = 0;
+        for (const Group *g = plan->forest.groups, *end = g + count; g < end; g++)
+            shift += subtract_peak(plan, logs + g->own, g->states, pass->own + g->own);
+        return shift;
+    }
+    const double *peaks = logs;
+    for (size_t s = 1; s < plan->states; s++, peaks = pass->states)
+        apply(plan, OP_MAX, pass->states, peaks, logs + s * count, count);
+    for (size_t s = 0; s < plan->states; s++)
+        apply(plan, OP_SUB, pass->own + s * count, logs + s * count, peaks, count);
+    return add_up(peaks, 1, count);
+}
+
+INLINE double level_pairs(const Plan *plan, const double *logs, double *out, size_t fixed) {
+    const Forest *forest = &plan->forest;
+    if (plan->is_shared)
+        return subtract_peak(plan, logs, plan->source_length, out) *
+               (double)(forest->count - forest->tree_count);
+    double shift = 0;
+    for (const Group *g = forest->groups, *end = g + forest->count; g < end; g++)
+        if (g->parent != NO_GROUP)
+            shift += subtract_peak(plan, logs + g->pair,
+                                   states_of(g, fixed) * states_of(&forest->groups[g->parent], fixed),
+                                   out + g->pair);
+    return shift;
+}
+
+static bool any_between(const double *x, size_t count, double low, double high) {
+    bool found = false;
+    for (size_t i = 0; i < count; i++) found |= (x[i] >= low) & (x[i] < high);
+    return found;
 }
 
 // A product whose log is taken only now and then.
@@ -113,31 +132,32 @@ INLINE void multiply(Product *product, double x) {
 INLINE double weigh_subtrees(const Pass *pass, bool checks, size_t fixed) {
     const Plan *plan = pass->plan;
     const Group *groups = plan->forest.groups;
-    double *message = pass->messages + plan->message_length;
+    size_t step = plan->forest.own_step;
+    double *restrict message = pass->messages + plan->message_length;
     Product total = {0, 1};
     for (const Group *g = groups + plan->forest.count; g-- > groups;) {
-        const double *own = pass->own + g->own;
+        const double *restrict own = pass->own + g->own;
         size_t states = states_of(g, fixed);
         if (g->parent == NO_GROUP) {
-            multiply(&total, add_up(own, states));
+            multiply(&total, add_up(own, step, states));
             continue;
         }
         size_t above = states_of(&groups[g->parent], fixed);
         const int32_t *index = plan->index + g->pair;
-        double *parent = pass->own + groups[g->parent].own, size = 0;
+        double *restrict parent = pass->own + groups[g->parent].own, size = -0.0;
         message -= above;
-        for (size_t p = 0; p < above; p++, index += states) {
-            double sum = pass->pair[index[0]] * own[0];
-            for (size_t s = 1; s < states; s++) sum += pass->pair[index[s]] * own[s];
-            size += parent[p] *= message[p] = sum;
+        UNROLLED for (size_t p = 0; p < above; p++, index += states) {
+            double sum = -0.0;
+            UNROLLED for (size_t s = 0; s < states; s++) sum += pass->pair[index[s]] * own[s * step];
+            size += parent[p * step] *= message[p] = sum;
         }
         if (__builtin_expect(!(size > 1e-15 && size < 1e15), 0)) {
             if (size == 0) return -INFINITY;
-            for (size_t p = 0; p < above; p++) parent[p] /= size;
+            for (size_t p = 0; p < above; p++) parent[p * step] /= size;
             multiply(&total, size);
         }
         for (size_t p = 0; checks && p < above; p++)
-            if (parent[p] < LEAST_SAFE && parent[p] > 0) return NAN;
+            if (parent[p * step] < LEAST_SAFE && parent[p * step] > 0) return NAN;
     }
     return total.log + log(total.factor);
 }
@@ -145,7 +165,7 @@ INLINE double weigh_subtrees(const Pass *pass, bool checks, size_t fixed) {
 static double impossible_if_nan(double x) { return x == x ? x : -INFINITY; }
 
 static double joint_log(const Pass *pass, const Group *g, size_t s, size_t p) {
-    double own = pass->own[g->own + s];
+    double own = pass->own[g->own + s * pass->plan->forest.own_step];
     if (g->parent == NO_GROUP) return own;
     return own + impossible_if_nan(pass->pair[pass->plan->index[g->pair + s + g->states * p]]);
 }
@@ -172,7 +192,8 @@ static double weigh_subtrees_in_logs(const Pass *pass, const double *own) {
         double peak = -INFINITY;
         message -= parent->states;
         for (size_t p = 0; p < parent->states; p++) peak = fmax(peak, message[p] = log_message(pass, g, p));
-        for (size_t p = 0; p < parent->states; p++) pass->own[parent->own + p] += message[p] - peak;
+        for (size_t p = 0; p < parent->states; p++)
+            pass->own[parent->own + p * forest->own_step] += message[p] - peak;
         total += peak;
     }
     return total;
@@ -181,17 +202,19 @@ static double weigh_subtrees_in_logs(const Pass *pass, const double *own) {
 // Turns a root's weights into its chances.
 INLINE void normalise_root(const Pass *pass, const Group *g, bool in_logs, size_t fixed) {
     double *own = pass->own + g->own;
-    size_t states = states_of(g, fixed);
-    double scale = in_logs ? log_message(pass, g, 0) : 1 / add_up(own, states);
-    for (size_t s = 0; s < states; s++) own[s] = in_logs ? exp(own[s] - scale) : own[s] * scale;
+    size_t states = states_of(g, fixed), step = pass->plan->forest.own_step;
+    double scale = in_logs ? log_message(pass, g, 0) : 1 / add_up(own, step, states);
+    UNROLLED for (size_t s = 0; s < states; s++) own[s * step] =
+        in_logs ? exp(own[s * step] - scale) : own[s * step] * scale;
 }
 
 // Roots to leaves: the chance of each state and pair of states, which are the log total's derivatives.
 INLINE void find_marginals(const Pass *pass, bool in_logs, size_t fixed) {
     const Plan *plan = pass->plan;
     const Group *groups = plan->forest.groups;
-    double *message = pass->messages;
-    memset(pass->pair_marginals, 0, plan->source_length * sizeof(double));
+    size_t step = plan->forest.own_step;
+    double *restrict message = pass->messages, *restrict marginals = pass->pair_marginals;
+    memset(marginals, 0, plan->source_length * sizeof(double));
     for (const Group *g = groups, *end = g + plan->forest.count; g < end; g++) {
         if (g->parent == NO_GROUP) {
             normalise_root(pass, g, in_logs, fixed);
@@ -199,28 +222,34 @@ INLINE void find_marginals(const Pass *pass, bool in_logs, size_t fixed) {
         }
         size_t states = states_of(g, fixed), above = states_of(&groups[g->parent], fixed);
         const double *parent = pass->own + groups[g->parent].own;
+        const int32_t *index = plan->index + g->pair;
         double *own = pass->own + g->own;
-        for (size_t p = 0; !in_logs && p < above; p++) message[p] = message[p] > 0 ? 1 / message[p] : 0;
-        for (size_t s = 0; s < states; s++) {
-            double sum = -0.0;
-            for (size_t p = 0; p < above; p++) {
-                int32_t at = plan->index[g->pair + s + states * p];
-                double both = !in_logs        ? pass->pair[at] * own[s] * message[p] * parent[p]
-                              : parent[p] > 0 ? exp(joint_log(pass, g, s, p) - message[p]) * parent[p]
-                                              : 0;
-                pass->pair_marginals[at] += both;
+        if (!in_logs)
+            UNROLLED for (size_t p = 0; p < above; p++) message[p] =
+                1 / larger(message[p], DBL_MIN) * parent[p * step];
+        UNROLLED for (size_t s = 0; s < states; s++) {
+            double sum = -0.0, weight = own[s * step];
+            UNROLLED for (size_t p = 0; p < above; p++) {
+                int32_t at = index[s + states * p];
+                double both = !in_logs ? pass->pair[at] * weight * message[p]
+                              : parent[p * step] > 0
+                                  ? exp(joint_log(pass, g, s, p) - message[p]) * parent[p * step]
+                                  : 0;
+                marginals[at] += both;
                 sum += both;
             }
-            own[s] = sum;
+            own[s * step] = sum;
         }
         message += above;
     }
 }
 
-// The first state at which the running sum passes `share`. Rounding never picks one of no weight.
-INLINE size_t choose(const double *weights, size_t count, double share) {
+// The first state at which the running sum passes a uniform share. Rounding never picks one of no weight.
+INLINE size_t choose(const double *weights, size_t step, size_t count, double uniform) {
+    double share = uniform * add_up(weights, step, count);
     size_t chosen = 0;
-    for (size_t s = 0; s < count; share -= weights[s++]) chosen = share >= 0 && weights[s] > 0 ? s : chosen;
+    UNROLLED for (size_t s = 0; s < count; share -= weights[s++ * step]) chosen =
+        (share >= 0) & (weights[s * step] > 0) ? s : chosen;
     return chosen;
 }
 
@@ -228,20 +257,21 @@ INLINE void draw_states(const Pass *pass, bool in_logs, size_t fixed) {
     const Plan *plan = pass->plan;
     const Group *groups = plan->forest.groups;
     const double *message = pass->messages;
+    size_t step = plan->forest.own_step;
     for (size_t i = 0; i < plan->forest.count; i++) {
         const Group *g = &groups[i];
         size_t states = states_of(g, fixed);
         double *own = pass->own + g->own;
         if (g->parent != NO_GROUP) {
-            size_t p = (size_t)pass->states[g->parent];
-            for (size_t s = 0; s < states; s++)
-                own[s] = in_logs ? exp(joint_log(pass, g, s, p) - message[p])
-                                 : own[s] * pass->pair[plan->index[g->pair + s + states * p]];
+            size_t p = (size_t)(int64_t)pass->states[g->parent];
+            UNROLLED for (size_t s = 0; s < states; s++) own[s * step] =
+                in_logs ? exp(joint_log(pass, g, s, p) - message[p])
+                        : own[s * step] * pass->pair[plan->index[g->pair + s + states * p]];
             message += states_of(&groups[g->parent], fixed);
         } else if (in_logs) {
             normalise_root(pass, g, true, fixed);
         }
-        pass->states[i] = (double)choose(own, states, pass->uniforms[i] * add_up(own, states));
+        pass->states[i] = (double)(int64_t)choose(own, step, states, pass->uniforms[i]);
     }
 }
 
@@ -255,10 +285,16 @@ INLINE void descend(const Pass *pass, bool in_logs, size_t fixed) {
 // NaN if plain weights will not do.
 INLINE double run_in_weights(const Pass *pass, const double *const *logs, double *pair, size_t fixed) {
     const Plan *plan = pass->plan;
-    Scaling own = scale_own(plan, logs[0], pass->own, fixed), pairs = scale_pairs(plan, logs[1], pair, fixed);
-    bool checks = pairs.has_zeros || plan->forest.branches;
-    if (!isfinite(own.shift + pairs.shift) || (checks && fmin(own.least, pairs.least) < LOG_SAFE)) return NAN;
-    double total = own.shift + pairs.shift + weigh_subtrees(pass, checks, fixed);
+    size_t length = plan->forest.own_length, pairs = plan->source_length;
+    double shift = level_own(pass, logs[0]) + (pairs ? level_pairs(plan, logs[1], pair, fixed) : 0);
+    bool checks = plan->forest.branches || any_between(pair, pairs, -INFINITY, LOG_MIXING);
+    if (!isfinite(shift)) return NAN;
+    if (checks &&
+        (any_between(pass->own, length, -DBL_MAX, LOG_SAFE) || any_between(pair, pairs, -DBL_MAX, LOG_SAFE)))
+        return NAN;
+    apply(plan, OP_EXP, pass->own, pass->own, NULL, length);
+    if (pairs) apply(plan, OP_EXP, pair, pair, NULL, pairs);
+    double total = shift + weigh_subtrees(pass, checks, fixed);
     if (isfinite(total)) descend(pass, false, fixed);
     return total;
 }

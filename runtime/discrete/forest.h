@@ -6,7 +6,7 @@
 
 #define NO_GROUP UINT32_MAX
 
-// State s has the log weight own[s], and under its parent's state p also pair[s + states * p].
+// State s has the log weight own[s * own_step], and under its parent's state p also pair[s + states * p].
 typedef struct {
     uint32_t states, parent;
     uint32_t own, pair;  // where its entries start in the two tables
@@ -18,7 +18,8 @@ typedef struct {
     Group *groups;
     size_t count, own_length, pair_length;
     size_t most_states, tree_count;
-    bool branches;  // some group has two children
+    size_t own_step;  // 1, or `count` if the table has a column for each state
+    bool branches;    // some group has two children
 } Forest;
 
 // The log of the total weight, with its derivative, and a draw of each group's state. NaN counts as -inf.

@@ -187,6 +187,14 @@ static void plant_forest(const Layers *l, const double *states) {
     }
 }
 
+// Many groups with the same few states are worked on fastest a state at a time.
+static void choose_layout(Forest *forest) {
+    bool by_columns = forest->own_length == forest->count * forest->most_states &&
+                      forest->most_states <= FEW_STATES && forest->count >= forest->most_states;
+    forest->own_step = by_columns ? forest->count : 1;
+    for (uint32_t i = 0; by_columns && i < forest->count; i++) forest->groups[i].own = i;
+}
+
 bool hn_find_groups(Cluster *c) {
     Layers l = {.cluster = c};
     if (!find_scopes(&l)) return false;
@@ -198,6 +206,7 @@ bool hn_find_groups(Cluster *c) {
     for (uint32_t cell = 0; cell < c->cell_count; cell++) entries += entries_of(&l, states, cell);
     if (!hn_afford(c, entries)) return false;
     plant_forest(&l, states);
+    choose_layout(&c->forest);
     return true;
 }
 

@@ -56,7 +56,7 @@ static void route_row(const Cluster *c, Seat seat, Batch batch, size_t row, Rout
     const Group *group = &c->forest.groups[seat.group],
                 *parent = seat.is_pair ? &c->forest.groups[group->parent] : NULL;
     for (size_t s = 0; !parent && s < group->states; s++)
-        add_entry(&routes[OWN], first + s * step_of(group, batch), group->own + s);
+        add_entry(&routes[OWN], first + s * step_of(group, batch), group->own + s * c->forest.own_step);
     for (size_t p = 0; parent && p < parent->states; p++)
         for (size_t s = 0; s < group->states; s++)
             add_entry(&routes[PAIR], first + s * step_of(group, batch) + p * step_of(parent, batch),
@@ -95,14 +95,23 @@ static Node *assemble(Builder *b, size_t length, const Pieces *pieces) {
     return hn_add(b, total, hn_scatter(b, length, scattered.items, scattered.count));
 }
 
+static Piece join_columns(Cluster *c, const Term *terms, size_t count) {
+    const Column *columns = hn_find_columns(c, terms, count);
+    Node **parts = NEW_ARRAY(c->b->c, Node *, c->forest.most_states);
+    for (size_t s = 0; s < c->forest.most_states; s++)
+        parts[s] = hn_splat(c->b, hn_add(c->b, columns[s].array, columns[s].offset), c->forest.count);
+    return (Piece){hn_concat(c->b, parts, c->forest.most_states),
+                   hn_map_identity(c->b, c->forest.own_length)};
+}
+
 bool hn_sum_by_tables(Cluster *c, Sum *sum) {
     Builder *b = c->b;
     const Forest *forest = &c->forest;
     Pieces tables[TABLES] = {0};
-    for (size_t t = 0; t < c->terms.count; t++) {
-        const Term *term = &c->terms.items[t];
+    LIST(Term) by_columns = {0};
+    for (const Term *term = c->terms.items; term < c->terms.items + c->terms.count; term++) {
         uint32_t group;
-        Node *table = hn_tabulate_thresholds(c, term, &group);
+        Node *table = forest->own_step == 1 ? hn_tabulate_thresholds(c, term, &group) : NULL;
         if (table) {
             PUSH(b->c, tables[OWN],
                  (Piece){table,
@@ -111,8 +120,12 @@ bool hn_sum_by_tables(Cluster *c, Sum *sum) {
         }
         Batch batch = batch_for(c, term);
         if (!hn_afford(c, (double)batch.batch * (double)longest_beneath(c, term))) return false;
-        tabulate(c, term, batch, tables);
+        if (forest->own_step > 1 && !batch.even && 4 * term->rows->length >= forest->count)
+            PUSH(b->c, by_columns, *term);
+        else
+            tabulate(c, term, batch, tables);
     }
+    if (by_columns.count) PUSH(b->c, tables[OWN], join_columns(c, by_columns.items, by_columns.count));
     PUSH(b->c, c->rest, assemble(b, 1, &tables[REST]));
     hn_sum_forest(b, forest, assemble(b, forest->own_length, &tables[OWN]),
                   assemble(b, forest->pair_length, &tables[PAIR]), &sum->log_density, &sum->states);

@@ -62,6 +62,7 @@ static Range of_elementwise(Op op, Range x, Range y, Range z) {
     case OP_SUB: return sum(x, negated(y));
     case OP_MUL:
     case OP_TIMES: return product(x, y);
+    case OP_SUB_MUL: return sum(z, negated(product(x, y)));
     case OP_DIV: return product(x, reciprocal(y));
     case OP_NEG: return negated(x);
     case OP_SQUARE: return product(magnitude(x), magnitude(x));
