@@ -32,6 +32,7 @@ static const Kernel kernel = {.move = hmc_move,
                               .explore = hn_nuts_move,
                               .target_accept = 0.8,
                               .exploring_accept = 0.8,
+                              .rough_accept = 0.95,
                               .uses_gradients = true};
 
 static void hmc_open(Run *run) { hn_walkers_open(run, &kernel); }

@@ -16,7 +16,7 @@ typedef struct {
     Walker *walker;
     double start_energy, acceptance_sum;
     size_t steps, pieces;
-    bool diverged;
+    bool diverged, was_rough;
 } Trajectory;
 
 typedef struct {
@@ -57,6 +57,7 @@ INLINE double take_step(Trajectory *trajectory, double step, const Point *from, 
     double rise = to->energy - trajectory->start_energy;
     trajectory->steps++;
     trajectory->pieces += pieces;
+    trajectory->was_rough |= pieces != 1;
     trajectory->diverged = rise > hn_divergent_rise;
     if (trajectory->diverged || !pieces) return -1;
     // Only a chain that is still falling towards the posterior meets the cap.
@@ -122,7 +123,8 @@ CLONED static Move transition(Walker *walker) {
     return (Move){.acceptance = trajectory.acceptance_sum / (double)trajectory.steps,
                   .steps = trajectory.steps,
                   .depth = depth,
-                  .diverged = trajectory.diverged};
+                  .diverged = trajectory.diverged,
+                  .was_rough = trajectory.was_rough};
 }
 
 Move hn_nuts_move(Walker *walker) { return transition(walker); }
@@ -131,6 +133,7 @@ static const Kernel kernel = {.move = hn_nuts_move,
                               .explore = hn_nuts_move,
                               .target_accept = 0.8,
                               .easy_accept = 0.7,
+                              .rough_accept = 0.95,
                               .exploring_accept = 0.8,
                               .uses_gradients = true};
 

@@ -12,7 +12,7 @@ typedef struct Walker Walker;
 typedef struct {
     double acceptance;
     size_t steps, depth;
-    bool diverged;
+    bool diverged, was_rough;
 } Move;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     // What warm-up moves by while it learns the metric. It should give nearly independent draws.
     Move (*explore)(Walker *walker);
     double target_accept, exploring_accept;
-    double easy_accept;  // if not 0, the target where exploring gave independent draws
+    double easy_accept, rough_accept;  // if not 0, the targets where exploring went very well, and badly
     bool uses_gradients, takes_single_steps;
 } Kernel;
 
@@ -31,8 +31,9 @@ struct Walker {
     Metric *metric;  // shared by a team of chains
     Point *points, *current;
     double step_size;
-    double kinetic;                 // the energy of the momentum that the last move ended with; 0 if unknown
-    double duration;                // of the trajectories that exploring found to be worth while
+    double roughness;  // the share of the last window's moves that had a step too coarse to take whole
+    double kinetic;    // the energy of the momentum that the last move ended with; 0 if unknown
+    double duration;   // of the trajectories that exploring found to be worth while
     uint64_t min_depth, max_depth;  // no part of a trajectory turns before the first
     bool refines;                   // whether a step that is too coarse is split
     double *spare;                  // `dimension` numbers, for the kernel

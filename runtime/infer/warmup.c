@@ -125,10 +125,9 @@ static double with_care(const Warmup *warmup, double target) {
     return 1 - ldexp(1 - target, -2 * (int)warmup->retunings);
 }
 
-static double final_target(const Run *run, bool is_easy) {
+static double final_target(const Run *run) {
     const Warmup *warmup = run->state;
     double given = run->options.target_accept;
-    if (given == 0 && is_easy && !warmup->retunings) given = warmup->kernel->easy_accept;
     return with_care(warmup, given > 0 ? given : warmup->kernel->target_accept);
 }
 
@@ -157,6 +156,22 @@ static uint64_t least_depth(const Team *team, const Walker *walker) {
     return (uint64_t)fmin(fmax(depth, 0), NUTS_MAX_DEPTH - 2);
 }
 
+// Slow chains that often meet high curvature stick there, and gain as much from shorter steps as those cost.
+static bool is_rough(const Team *team) {
+    double roughness = 0;
+    for (size_t k = 0; k < team->window.members; k++)
+        roughness += ((const Walker *)team->chains[k].state)->roughness / (double)team->window.members;
+    return team->slowness > 3.3 && roughness > 0.055;
+}
+
+static double suited_target(const Run *run, const Team *team) {
+    const Warmup *warmup = run->state;
+    const Kernel *kernel = warmup->kernel;
+    if (run->options.target_accept > 0 || warmup->retunings) return final_target(run);
+    if (kernel->easy_accept > 0 && is_easy(team)) return kernel->easy_accept;
+    return kernel->rough_accept > 0 && is_rough(team) ? kernel->rough_accept : kernel->target_accept;
+}
+
 static void tune_final_step(Chain *chain) {
     const Warmup *warmup = chain->run->state;
     Walker *walker = chain->state;
@@ -165,7 +180,7 @@ static void tune_final_step(Chain *chain) {
     hn_walker_refresh(walker);
     if (team_of(chain)->has_changed_much && !warmup->window) seek_step_size(walker);
     walker->min_depth = least_depth(team_of(chain), walker);
-    Tuner tuner = {.target = final_target(chain->run, is_easy(team_of(chain)))};
+    Tuner tuner = {.target = suited_target(chain->run, team_of(chain))};
     for (size_t i = 0; i < warmup->length && !hn_warmup_is_interrupted(chain); i++)
         tune(&tuner, walker, hn_walk(walker, walker->kernel->move).acceptance);
 }
@@ -201,15 +216,18 @@ static void explore_window(Chain *chain) {
     hn_walker_refresh(walker);
     if (team->has_changed_much) seek_step_size(walker);
     bool is_final_kernel = kernel->explore == kernel->move;
-    Tuner tuner = {.target = is_final_kernel ? final_target(chain->run, false) : kernel->exploring_accept};
+    Tuner tuner = {.target = is_final_kernel ? final_target(chain->run) : kernel->exploring_accept};
     double time = 0;
+    size_t rough = 0, judged = warmup->length - warmup->length / 6;  // the step is still unsure at first
     for (size_t left = warmup->length, draw = 0; left-- > 0;) {
         Move move = hn_walk(walker, kernel->explore);
         time += (double)move.steps * walker->step_size;
+        rough += left < judged && move.was_rough;
         tune(&tuner, walker, move.acceptance);
         if (left % warmup->stride == 0) hn_team_record(team, walker, draw++);
         if (hn_warmup_is_interrupted(chain)) return;
     }
+    walker->roughness = (double)rough / (double)judged;
     // NUTS moves about half the length of the trajectory that it builds.
     if (time > 0) walker->duration = time / (double)warmup->length / 2;
 }
