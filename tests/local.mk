@@ -8,7 +8,7 @@ PYTHON_TESTS =
 TESTS += $(PYTHON_TESTS)
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = python3 -B $(top_srcdir)/%D%/harness.py
-AM_TESTS_ENVIRONMENT = export HUNCH='$(abs_top_builddir)/hunch' PYTHONPATH='$(abs_top_srcdir)/%D%';
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' HUNCH='$(abs_top_builddir)/hunch' PYTHONPATH='$(abs_top_srcdir)/%D%';
 
 # Automake counts programs. The tally counts cases, has the last line and decides the exit status.
 AM_MAKEFLAGS = --no-print-directory
@@ -28,6 +28,7 @@ include %D%/infer/local.mk
 include %D%/filter/local.mk
 include %D%/report/local.mk
 include %D%/cli/local.mk
+include %D%/api/local.mk
 include %D%/fuzz/local.mk
 
 # `make tidy FILES='lang/check.c ...'` runs clang-tidy. TIDY_FLAGS adds what only some files are built with.

@@ -18,7 +18,10 @@ static bool make_target(Subject *subject, const char *method, hunch_error *error
 hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options, hunch_error *error) {
     const hunch_sample_options defaults = {0};
     if (!options) options = &defaults;
-    Subject subject = {.model = model, .make_target = make_target, .warning = hunch_model_warning};
+    Subject subject = {.model = model,
+                       .make_target = make_target,
+                       .warning = hunch_model_warning,
+                       .no_gradient = hn_model_no_gradient(model)};
     if (!make_recipe(model, options->output, &subject.recipe, error)) return NULL;
     hunch_fit *fit = hn_sample_subject(&subject, options, error);
     if (subject.target) hn_target_free(subject.target);
@@ -46,7 +49,7 @@ static void read_model(Context *c, void *argument) {
     saved->recipe = hn_read_recipe(c, &saved->folder, &manifest);
 }
 
-hunch_model *hunch_model_load(const char *folder, hunch_error *error) {
+hunch_model *hunch_model_load(const char *folder, const hunch_model_options *host, hunch_error *error) {
     Arena arena = {0};
     SavedModel saved = {0};
     Recipe *recipe = &saved.recipe;
@@ -55,6 +58,7 @@ hunch_model *hunch_model_load(const char *folder, hunch_error *error) {
         hn_protect(&(Context){.arena = &arena, .error = error}, read_model, &saved)) {
         // NULL, and so the best that there is, where this CPU lacks the one that was used.
         recipe->options.instruction_set = hunch_instruction_set(recipe->options.instruction_set);
+        if (host) recipe->options.links = host->links, recipe->options.link_count = host->link_count;
         model =
             hn_model_restore(recipe->files, recipe->file_count, recipe->data_json, &recipe->options, error);
     }

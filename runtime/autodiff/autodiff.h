@@ -8,6 +8,9 @@
 // The tangents of the roots, given those of some nodes. Rebuild a graph that holds bound leaves first.
 void hn_tangents(Builder *b, Node *const *roots, size_t count, const NodeMap *seeds, Node **tangents);
 
+// An extern function whose derivative those tangents would need, and which has none; or NULL.
+const Foreign *hn_missing_derivative(Builder *b, Node *value, const NodeMap *seeds);
+
 // The gradient of the sum of `value` with respect to each of `inputs`. Unless `careful`, a zero times
 // an infinity may come out as NaN, except where the zero comes from a select or a _times.
 void hn_gradients(Builder *b, Node *value, Node *const *inputs, size_t count, bool careful, Node **gradients);

@@ -32,7 +32,8 @@ static Node *push_through(Builder *b, Node *node, const Order *order, Node *cons
     return tangent && !hn_is_number(tangent, 0) ? hn_splat(b, tangent, node->length) : NULL;
 }
 
-void hn_tangents(Builder *b, Node *const *roots, size_t count, const NodeMap *seeds, Node **results) {
+static void push_tangents(Builder *b, Node *const *roots, size_t count, const NodeMap *seeds,
+                          Node **results) {
     Order order = hn_order(b, roots, count, NULL);
     const bool *active = hn_dependents(b, &order, seeds);
     Node **tangents = NEW_ARRAY(b->c, Node *, order.count);
@@ -54,4 +55,27 @@ void hn_tangents(Builder *b, Node *const *roots, size_t count, const NodeMap *se
     }
     for (size_t i = 0; i < count; i++)
         results[i] = or_zero(b, tangents[order.position[roots[i]->id]], roots[i]->length);
+}
+
+static const Foreign *find_missing(Builder *b, Node *const *tangents, size_t count) {
+    Order order = hn_order(b, tangents, count, NULL);
+    for (size_t i = 0; i < order.count; i++)
+        if (order.nodes[i]->op == OP_LEAF && order.nodes[i]->foreign) return order.nodes[i]->foreign;
+    return NULL;
+}
+
+void hn_tangents(Builder *b, Node *const *roots, size_t count, const NodeMap *seeds, Node **results) {
+    push_tangents(b, roots, count, seeds, results);
+    const Foreign *missing = b->lacks_derivatives ? find_missing(b, results, count) : NULL;
+    if (missing)
+        hn_fail(
+            b->c, missing->span,
+            "this needs the derivative of '%s'; add a 'derivative [...]' clause, or sample with method auto",
+            missing->name);
+}
+
+const Foreign *hn_missing_derivative(Builder *b, Node *value, const NodeMap *seeds) {
+    Node *tangent;
+    push_tangents(b, &value, 1, seeds, &tangent);
+    return find_missing(b, &tangent, 1);
 }

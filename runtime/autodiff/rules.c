@@ -180,6 +180,11 @@ Node *hn_tangent_rule(Builder *b, Node *node, Node *const *d) {
     case OP_PICK: return d[0] ? hn_pick(b, d[0], node->in[1]) : NULL;
     case OP_PLACE: return d[0] ? hn_place_at(b, node->length, d[0], node->in[1]) : NULL;
     case OP_SPECIAL: return of_special(b, node, d);
+    case OP_FOREIGN:  // a tangent that nothing may use: see hn_missing_derivative
+        if (node->foreign->has_derivative || node->foreign->is_int) return NULL;
+        Node *missing = hn_leaf(b, node->foreign->name, node->foreign->span, node->length, false);
+        missing->foreign = node->foreign;
+        return missing;
     case OP_MATMUL:
         return plus(b, d[0] ? hn_matmul(b, d[0], node->in[1], node->size) : NULL,
                     d[1] ? hn_matmul(b, node->in[0], d[1], node->size) : NULL);

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     const char *operand;  // the first of them
     Words operands;
-    Words data, columns, settings;
+    Words data, columns, settings, links;
     const char *at, *ad, *disabled_passes;
     bool help, json, prior, time, ir;
     Natural seed, warmup;
@@ -107,6 +107,7 @@ Status flush_results(void);
 
 // inputs.c: each reports its own failure, and the caller frees what it gets.
 Status load_model(const Arguments *arguments, hunch_model **model);
+Status load_saved_model(const Arguments *arguments, const char *folder, hunch_model **model);
 Status load_values(const char *path, hunch_data **data);
 Status choose_instruction_set(const char **name);
 uint64_t choose_seed(const Arguments *arguments);

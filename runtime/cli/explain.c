@@ -11,6 +11,6 @@ static Status run_explain(const Arguments *arguments) {
     return status;
 }
 
-const Command explain_command = {"explain", "MODEL",
-                                 "Check a model and its data; say how it will be sampled.",
-                                 "--data --column --set --proposal --prior --ir --disable-pass", run_explain};
+const Command explain_command = {
+    "explain", "MODEL", "Check a model and its data; say how it will be sampled.",
+    "--data --column --set --link --proposal --prior --ir --disable-pass", run_explain};

@@ -69,6 +69,24 @@ Status choose_instruction_set(const char **name) {
                     wanted, hunch_instruction_set(NULL));
 }
 
+// The caller frees options->links.
+static Status add_links(const Arguments *arguments, hunch_model_options *options) {
+    hunch_link *links = calloc(arguments->links.count + 1, sizeof *links);
+    if (!links) return complain(STATUS_BAD_INPUT, "out of memory");
+    for (size_t i = 0; i < arguments->links.count; i++) links[i].name = arguments->links.items[i];
+    options->links = links, options->link_count = arguments->links.count;
+    return STATUS_DONE;
+}
+
+Status load_saved_model(const Arguments *arguments, const char *folder, hunch_model **model) {
+    hunch_model_options options = {0};
+    hunch_error error;
+    Status status = add_links(arguments, &options);
+    *model = status == STATUS_DONE ? hunch_model_load(folder, &options, &error) : NULL;
+    free((void *)options.links);
+    return *model || status != STATUS_DONE ? status : report_error(&error);
+}
+
 static Status compile(const Arguments *arguments, const char *text, size_t length, const char *proposal,
                       const hunch_data *data, hunch_model **model) {
     hunch_model_options options = {
@@ -82,9 +100,11 @@ static Status compile(const Arguments *arguments, const char *text, size_t lengt
         .proposal_name = arguments->proposal,
     };
     Status status = choose_instruction_set(&options.instruction_set);
+    if (status == STATUS_DONE) status = add_links(arguments, &options);
     if (status != STATUS_DONE) return status;
     hunch_error error;
     *model = hunch_model_compile(arguments->operand, text, length, data, &options, &error);
+    free((void *)options.links);
     if (!*model) return report_error(&error);
     const char *warning;
     for (size_t i = 0; (warning = hunch_model_warning(*model, i)); i++) fprintf(stderr, "%s\n", warning);

@@ -117,4 +117,4 @@ static Status run_logp(const Arguments *arguments) {
 
 const Command logp_command = {
     "logp", "MODEL", "Print the log density and its gradient at one point, as JSON.",
-    "--data --column --set --prior --at --ad --time --disable-pass --json", run_logp};
+    "--data --column --set --link --prior --at --ad --time --disable-pass --json", run_logp};

@@ -13,6 +13,8 @@ const Option options[] = {
     {"--data", "FILE", TEXTS, FIELD(data), "JSON or CSV; - is stdin. May be repeated."},
     {"--column", "X=a,b", PAIRS, FIELD(columns), "Read an input from the columns with these headers."},
     {"--set", "NAME=VALUE", PAIRS, FIELD(settings), "Give an input, or fix an unknown."},
+    {"--link", "LIB", TEXTS, FIELD(links),
+     "A shared library that has the extern functions. May be repeated."},
     {"--prior", "", SWITCH, FIELD(prior), "Drop the observations."},
     {"--method", "NAME", METHOD, FIELD(method), "The sampler (auto)."},
     {"--chains", "N", POSITIVE_COUNT, FIELD(chains), "The number of chains (4)."},

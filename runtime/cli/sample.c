@@ -17,10 +17,8 @@ static Status check_usage(const Arguments *a) {
 }
 
 static Status find_model(const Arguments *arguments, hunch_model **model) {
-    if (arguments->operand) return load_model(arguments, model);
-    hunch_error error;
-    *model = hunch_model_load(arguments->resume, &error);
-    return *model ? STATUS_DONE : report_error(&error);
+    return arguments->operand ? load_model(arguments, model)
+                              : load_saved_model(arguments, arguments->resume, model);
 }
 
 static hunch_sample_options sample_options(const Arguments *a) {
@@ -87,7 +85,7 @@ static Status run_sample(const Arguments *arguments) {
 
 const Command sample_command = {
     "sample", "[MODEL]", "Draw from the posterior; print a summary and a verdict.",
-    "--data --column --set --prior --method --chains --draws --warmup --seed --threads --init "
+    "--data --column --set --link --prior --method --chains --draws --warmup --seed --threads --init "
     "--target-accept --particles --proposal --bound --family --scan --block "
     "--metric --step --steps --output --force --resume --save --interval --no-summary --disable-pass --json",
     run_sample};

@@ -190,7 +190,7 @@ static Sets of_product(Reads *r, const Node *node) {
 // Element i reads the whole of item i % batch, and of a solve's vector i % rows.
 static Sets of_block(Reads *r, const Node *node) {
     const SetId *items = fold(r, node->in[0], 1, node->size.batch),
-                *vectors = node->op == OP_SOLVE ? fold(r, node->in[1], 1, node->size.rows) : NULL;
+                *vectors = node->arity == 2 ? fold(r, node->in[1], 1, node->size.rows) : NULL;
     SetId *ids = new_ids(r, node->length);
     for (size_t i = 0; i < node->length; i++)
         ids[i] = unite(r, items[i % node->size.batch], vectors ? vectors[i % node->size.rows] : 0);
@@ -234,6 +234,7 @@ static Sets of_node(Reads *r, const Node *node) {
     case OP_CHOLESKY:
     case OP_SOLVE:
     case OP_LOG_DET:
+    case OP_FOREIGN:
     case OP_ARGSORT: return of_block(r, node);
     default: return of_everything(r, node);
     }

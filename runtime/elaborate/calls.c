@@ -109,17 +109,16 @@ static bool states_shapes(const Function *function) {
 Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *given, size_t count) {
     const Declaration *parameters = function->parameters.items;
     hn_check_arity(e, function->name, function->parameters, count);
-    if (function->is_extern)
-        FAIL(e, "'%s' is an extern function, and no library given with --link has it", function->name);
     Repeats repeats = {.base = e->at.drawing ? e->at.domain : NULL};
-    Tensor *spread = states_shapes(function) ? NEW_ARRAY(e->c, Tensor, count) : NULL;
+    Tensor *spread = function->is_extern || states_shapes(function) ? NEW_ARRAY(e->c, Tensor, count) : NULL;
     for (size_t i = 0; spread && i < count; i++)
         hn_add_repeats(e, &repeats, given[i], parameters[i].sizes.count, function->name);
     for (size_t i = 0; spread && i < count; i++)
         spread[i] = hn_spread(e, &repeats, given[i], parameters[i].sizes.count);
     Frame outside =
         hn_enter(e, function->module, function->parameters, spread ? spread : given, function->name);
-    Tensor result = hn_run_body(e, function->body);
+    Tensor result =
+        function->is_extern ? hn_call_extern(e, function, spread) : hn_run_body(e, function->body);
     e->at = outside;
     return hn_collect(e, &repeats, result);
 }

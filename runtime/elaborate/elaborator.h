@@ -62,6 +62,9 @@ struct Elaborator {
     size_t tick, depth, expression_count;
     Rng *rng;             // only for a lone expression, whose long runs of draws are made on the spot
     bool sees_missing;    // inside missing(...)
+    const Links *links;   // or NULL
+    Table callees;        // of extern functions, by the layout of their arguments
+    bool in_derivative;   // inside a derivative clause
     Proposal *proposing;  // while a proposal file runs
 };
 
@@ -204,7 +207,7 @@ void hn_finish_factors(Elaborator *e, Variable *variable);
 Variable *hn_proposed_variable(Elaborator *e, Variable *named);
 Tensor hn_read_current(Elaborator *e, const Expr *call);
 
-// ---- Calls (calls.c, builtins.c, matrices.c, checks.c) ----
+// ---- Calls (calls.c, externs.c, builtins.c, matrices.c, checks.c) ----
 
 // The leading axes over which a call repeats.
 typedef struct {
@@ -225,6 +228,8 @@ void hn_check_arity(Elaborator *e, const char *name, Declarations parameters, si
 Frame hn_enter(Elaborator *e, const Module *module, Declarations parameters, const Tensor *arguments,
                const char *name);
 Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *arguments, size_t count);
+// Once its frame has been entered.
+Tensor hn_call_extern(Elaborator *e, const Function *function, const Tensor *arguments);
 Tensor hn_evaluate_call(Elaborator *e, const Expr *call);
 // False if there is no built-in function of that name.
 bool hn_call_builtin(Elaborator *e, const Expr *call, Tensor *result);

@@ -3,6 +3,7 @@
 #ifndef HN_ELABORATE_GRAPH_H
 #define HN_ELABORATE_GRAPH_H
 
+#include "base/links.h"
 #include "data/data.h"
 #include "elaborate/tensor.h"
 #include "lang/lang.h"
@@ -88,6 +89,8 @@ Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *prop
 
 // The elaborator stays usable, to build more nodes from the graph's laws.
 Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs);
+// Says where extern functions are found.
+void hn_link(Elaborator *e, const Links *links);
 Graph *hn_elaborate_model(Elaborator *e);
 // After the model.
 Proposal *hn_elaborate_proposal(Elaborator *e, const Module *module);

@@ -3,3 +3,4 @@ libcore_la_SOURCES += %D%/tensor.h %D%/graph.h %D%/elaborator.h %D%/domains.c %D
     %D%/calls.c %D%/builtins.c %D%/matrices.c %D%/checks.c %D%/laws.c %D%/draws.c %D%/tilde.c %D%/inputs.c \
     %D%/transforms.c
 libcore_la_SOURCES += %D%/proposal.c
+libcore_la_SOURCES += %D%/externs.c

@@ -72,6 +72,12 @@ HUNCH_API bool hunch_data_bind_columns(hunch_data *data, const char *name, const
 
 typedef struct hunch_model hunch_model;
 
+// A C function for the model's `extern` of that name; or, if `function` is NULL, a shared library to look in.
+typedef struct {
+    const char *name;
+    void (*function)(void);
+} hunch_link;
+
 // All zero is the default.
 typedef struct {
     const char *instruction_set;  // see hunch_instruction_set
@@ -83,6 +89,8 @@ typedef struct {
     // The text of a proposal file, for the methods that take one, and what messages call it.
     const char *proposal, *proposal_name;
     const char *blocks;  // for gibbs, unknowns to update together: "a,b", or "a,b/c,d" for two blocks
+    const hunch_link *links;  // searched in order
+    size_t link_count;
 } hunch_model_options;
 
 // Compiles `text`, which messages call `name`. `data` and `options` may be NULL, and are not kept.
@@ -256,8 +264,10 @@ HUNCH_API bool hunch_fit_save(const hunch_fit *fit, const hunch_model *model, co
 // Reads one saved fit, finished or not; or else CmdStan's CSV files, or a folder of them. The fit has no
 // summary yet.
 HUNCH_API hunch_fit *hunch_fit_load(const char *const *paths, size_t count, hunch_error *error);
-// Compiles the model of a saved fit against the data saved with it.
-HUNCH_API hunch_model *hunch_model_load(const char *folder, hunch_error *error);
+// Compiles the model of a saved fit against the data and options saved with it. Of `host`, which may be
+// NULL, it reads what a fit never holds: the links.
+HUNCH_API hunch_model *hunch_model_load(const char *folder, const hunch_model_options *host,
+                                        hunch_error *error);
 
 #ifdef __cplusplus
 }

@@ -70,7 +70,10 @@ static void gibbs_archive(Chain *chain, Archive *archive) {
 static const char *const stat_names[] = {"lp__"};
 
 const Backend hn_gibbs = {
-    .info = {.name = "gibbs", .stat_names = stat_names, .stat_count = HN_COUNT(stat_names)},
+    .info = {.name = "gibbs",
+             .stat_names = stat_names,
+             .stat_count = HN_COUNT(stat_names),
+             .is_gradient_free = true},
     .takes = TAKES_SCAN | TAKES_BLOCKS,
     .most_thin = MOST_THIN,
     .open = gibbs_open,
@@ -80,7 +83,10 @@ const Backend hn_gibbs = {
 };
 
 const Backend hn_mh_with_proposal = {
-    .info = {.name = "mh", .stat_names = hn_mh_stat_names, .stat_count = HN_COUNT(hn_mh_stat_names)},
+    .info = {.name = "mh",
+             .stat_names = hn_mh_stat_names,
+             .stat_count = HN_COUNT(hn_mh_stat_names),
+             .is_gradient_free = true},
     .takes = TAKES_PROPOSAL,
     .most_thin = MOST_THIN,
     .open = gibbs_open,

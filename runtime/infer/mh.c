@@ -66,7 +66,10 @@ static void mh_step(Chain *chain) { hn_walker_step(chain); }
 const char *const hn_mh_stat_names[] = {"lp__", "accept_stat__", "stepsize__"};
 
 const Backend hn_mh = {
-    .info = {.name = "mh", .stat_names = hn_mh_stat_names, .stat_count = HN_COUNT(hn_mh_stat_names)},
+    .info = {.name = "mh",
+             .stat_names = hn_mh_stat_names,
+             .stat_count = HN_COUNT(hn_mh_stat_names),
+             .is_gradient_free = true},
     .takes = TAKES_TARGET_ACCEPT | TAKES_METRIC,
     .most_thin = MOST_THIN,
     .open = mh_open,

@@ -47,9 +47,10 @@ typedef struct {
     const char *name;
     const char *const *stat_names;  // "lp__" first; NUTS has Stan's seven
     size_t stat_count;
-    size_t max_depth;   // 0 unless it builds trees
-    const char *bias;   // a warning that every run must carry, or NULL
-    bool is_chainless;  // `draws` counts all of them, and they go to the sink as one chain
+    size_t max_depth;       // 0 unless it builds trees
+    const char *bias;       // a warning that every run must carry, or NULL
+    bool is_chainless;      // `draws` counts all of them, and they go to the sink as one chain
+    bool is_gradient_free;  // it can run on a density that has no gradient
 } MethodInfo;
 
 // A method's own figures for one column, from all of its weighted draws.

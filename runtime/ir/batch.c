@@ -94,11 +94,11 @@ static Node *batch_matmul(const Batcher *t, const Node *node) {
 }
 
 static Node *batch_block(const Batcher *t, const Node *node) {
-    Node *x = node->in[0], *y = node->op == OP_SOLVE ? in_batch(t, node->in[1]) : NULL;
+    Node *x = node->in[0], *y = node->arity == 2 ? in_batch(t, node->in[1]) : NULL;
     Dimensions size = node->size;
     if (y) size.rows *= (uint32_t)t->batch;
     if (copy_of(t, x) || size.batch > 1) x = in_batch(t, x), size.batch *= (uint32_t)t->batch;
-    return hn_block(t->b, node->op, x, y, size);
+    return node->foreign ? hn_foreign(t->b, node->foreign, x, y, size) : hn_block(t->b, node->op, x, y, size);
 }
 
 static Node *batch_routine(const Batcher *t, const Node *node) {

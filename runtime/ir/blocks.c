@@ -1,4 +1,4 @@
-// Runs factorisations, solves and sorts on each item of a batch. A failure gives NaN.
+// Runs factorisations, solves, sorts and C functions on each item of a batch. A failure gives NaN.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +77,7 @@ static size_t item_length(Op op, Dimensions size) {
 }
 
 size_t hn_block_scratch(Op op, Dimensions size) {
+    if (op == OP_FOREIGN) return 2 * ((size_t)size.inner + size.columns);
     return item_length(op, size) + (2 + (size_t)size.rows / size.batch) * size.columns + PADDING;
 }
 
@@ -97,5 +98,17 @@ void hn_run_block(const Blas *blas, Op op, Dimensions size, const double *x, con
         if (op != OP_CHOLESKY) continue;
         if (!hn_cholesky(blas, n, A)) fill_nan(A, each);
         copy_strided(out + item, batch, A, 1, each);
+    }
+}
+
+void hn_run_foreign(const Node *node, const double *shared, const double *own, double *out, double *scratch) {
+    Dimensions size = node->size;
+    double *own_pack = scratch + size.inner;
+    for (size_t item = 0; item < size.batch; item++) {
+        copy_strided(scratch, 1, shared + item, size.batch, size.inner);
+        for (size_t i = item; i < size.rows; i += size.batch) {
+            copy_strided(own_pack, 1, own + i, size.rows, size.columns);
+            out[i] = node->foreign->call(node->foreign, scratch, own_pack, (int *)(own_pack + size.columns));
+        }
     }
 }

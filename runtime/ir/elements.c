@@ -27,7 +27,7 @@ static Element argument_of_block(Element at, size_t k) {
     size_t batch = node->size.batch, each = node->in[0]->length / batch,
            unit = at.element % hn_unit_count(node);
     if (k < each) return (Element){node->in[0], unit % batch + batch * k};
-    if (node->op != OP_SOLVE || k - each >= node->size.columns) return (Element){0};
+    if (node->arity != 2 || k - each >= node->size.columns) return (Element){0};
     return (Element){node->in[1], unit + node->size.rows * (k - each)};
 }
 

@@ -13,11 +13,11 @@ static inline bool hn_is_reduction(const Node *node) {
     return node->op >= OP_SCATTER && node->op <= OP_PRODUCT;
 }
 
-static inline bool hn_is_block(const Node *node) { return node->op >= OP_CHOLESKY && node->op <= OP_ARGSORT; }
+static inline bool hn_is_block(const Node *node) { return node->op >= OP_CHOLESKY && node->op <= OP_FOREIGN; }
 
 // A solve works on one vector at a time, and the other blocks on one item. Element i is in unit i % count.
 static inline size_t hn_unit_count(const Node *block) {
-    return block->op == OP_SOLVE ? block->size.rows : block->size.batch;
+    return block->arity == 2 ? block->size.rows : block->size.batch;
 }
 
 // What a reduction's element i combines lies from starts[i] to starts[i + 1].

@@ -34,6 +34,15 @@ struct Routine {
     void (*run)(const Routine *routine, const double *const *operands, double *out);
 };
 
+// A pure C function of two packs of numbers. `ints` has room for as many ints as they hold.
+typedef struct Foreign Foreign;
+struct Foreign {
+    const char *name;
+    Span span;
+    bool is_int, has_derivative;  // the derivative is a STAND_IN's to give
+    double (*call)(const Foreign *foreign, const double *shared, const double *own, int *ints);
+};
+
 typedef struct Node Node;
 struct Node {
     Op op;
@@ -45,6 +54,7 @@ struct Node {
     const Special *special;
     const Variate *variate;
     const Routine *routine;
+    const Foreign *foreign;
     int index;  // INPUT: its number. SPECIAL: the part, 0 for the value. LEAF: the owner's to use.
     Dimensions size;
     const char *name;  // LEAF and LATE, for messages
@@ -65,7 +75,8 @@ typedef struct {
     const Kernels *kernels;
     Table nodes, maps;
     uint32_t node_count, visit;
-    Span site;  // blamed when a limit is passed
+    Span site;               // blamed when a limit is passed
+    bool lacks_derivatives;  // some Foreign has none
 } Builder;
 
 typedef struct {
@@ -218,6 +229,11 @@ struct Blas;
 size_t hn_block_scratch(Op op, Dimensions size);
 void hn_run_block(const struct Blas *blas, Op op, Dimensions size, const double *x, const double *y,
                   double *out, double *scratch);
+
+// Makes `rows` calls. Call i reads pack i % batch of `shared`, `inner` wide, and pack i of `own`, `columns`
+// wide.
+Node *hn_foreign(Builder *b, const Foreign *foreign, Node *shared, Node *own, Dimensions size);
+void hn_run_foreign(const Node *node, const double *shared, const double *own, double *out, double *scratch);
 
 // ---- Whole graphs (order.c, rebuild.c, print.c) ----
 

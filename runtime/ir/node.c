@@ -48,7 +48,7 @@ static bool same_bytes(const void *x, const void *y, size_t bytes) {
 
 static bool is_same(const Node *x, const Node *y) {
     return x->op == y->op && x->length == y->length && x->arity == y->arity && x->index == y->index &&
-           x->special == y->special && x->routine == y->routine &&
+           x->special == y->special && x->routine == y->routine && x->foreign == y->foreign &&
            (x->op != OP_INPUT || x->depends == y->depends) &&
            same_bytes(&x->size, &y->size, sizeof x->size) &&
            same_bytes(x->in, y->in, x->arity * sizeof(Node *)) &&

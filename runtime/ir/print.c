@@ -17,6 +17,7 @@ static bool is_literal(const Node *node) { return node->op == OP_CONSTANT && nod
 
 static const char *name_of(const Node *node) {
     if (node->routine) return node->routine->name;
+    if (node->foreign) return node->foreign->name;
     if (node->special) return node->special->name;
     return node->variate ? node->variate->name : hn_ops[node->op].name;
 }

@@ -105,6 +105,7 @@ static bool keeps_whole(const Node *node) {
     case OP_LESS ... OP_AND:
     case OP_ARGSORT: return true;
     case OP_RANDOM: return node->variate->is_int;
+    case OP_FOREIGN: return node->foreign->is_int;
     case OP_SELECT: return node->in[1]->whole && node->in[2]->whole;
     case OP_ADD ... OP_MUL:
     case OP_NEG ... OP_TIMES:

@@ -30,6 +30,7 @@ Node *hn_remake(Builder *b, const Node *node, Node *const *in) {
     case OP_SPECIAL: return hn_special(b, node->special, node->index, in);
     case OP_RANDOM: return hn_random(b, node->variate, node->length, in);
     case OP_ROUTINE: return hn_routine(b, node->routine, in, node->arity);
+    case OP_FOREIGN: return hn_foreign(b, node->foreign, in[0], second, node->size);
     case OP_MATMUL: return hn_matmul(b, in[0], second, node->size);
     default: return hn_block(b, node->op, in[0], second, node->size);
     }

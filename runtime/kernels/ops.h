@@ -82,7 +82,8 @@
     X(CHOLESKY, "cholesky")       \
     X(SOLVE, "solve")             \
     X(LOG_DET, "log_det")         \
-    X(ARGSORT, "argsort")
+    X(ARGSORT, "argsort")         \
+    X(FOREIGN, "foreign")
 
 #define AS_ENUMERATOR(op, ...) OP_##op,
 typedef enum { ELEMENTWISE_OPS(AS_ENUMERATOR) ARRAY_OPS(AS_ENUMERATOR) OP_COUNT } Op;

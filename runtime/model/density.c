@@ -96,6 +96,7 @@ static void note_rewrite(void *job, const char *what, size_t before, size_t afte
 
 Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient) {
     Builder *b = &job->b;
+    with_gradient &= !job->model->no_gradient;
     Density density = {.dimension = position->length, .has_gradient = with_gradient && position->length};
     density.by_forward_mode = density.has_gradient && job->model->options.forward_mode;
 
@@ -157,6 +158,8 @@ static double run_once(DensityMachine *machine, const double *position, double *
 
 double hn_run_density(DensityMachine *machine, const double *position, double *gradient) {
     const Density *density = machine->density;
+    for (size_t i = 0; gradient && !density->has_gradient && i < density->dimension; i++) gradient[i] = NAN;
+    if (!density->has_gradient) gradient = NULL;
     if (!density->by_forward_mode || !gradient)
         return run_once(machine, position, gradient, density->dimension);
     double value = 0;

@@ -34,7 +34,7 @@ typedef struct {
 bool hn_open_density(DensityMachine *machine, const Density *density, hunch_error *error);
 void hn_close_density(DensityMachine *machine);
 void hn_set_density_input(DensityMachine *machine, int index, const double *values);
-// Never NaN. `gradient` may be NULL, and must be if the density has none.
+// Never NaN. `gradient` may be NULL, and is filled with NaN if the density has none.
 double hn_run_density(DensityMachine *machine, const double *position, double *gradient);
 
 #endif

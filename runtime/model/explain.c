@@ -45,7 +45,9 @@ static void write_account(Job *job, void *argument) {
     list_factors(job, "Drawn forward, once for each saved draw", &p->forward, FACTOR_UNKNOWN, text);
     for (size_t i = 0; i < job->notes.count; i++)
         hn_text_add(text, "%s  %s\n", i ? "" : "Rewritten\n", job->notes.items[i]);
-    if (p->dimension)
+    if (job->model->no_gradient)
+        hn_text_add(text, "Method\n  mh, which needs no gradient, since %s\n", job->model->no_gradient);
+    else if (p->dimension)
         hn_text_add(text, "Method\n  NUTS in %zu dimension%s, with %s kernels\n", p->dimension,
                     p->dimension == 1 ? "" : "s", job->b.kernels->name);
     else if (!p->held.count)

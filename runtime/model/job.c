@@ -24,6 +24,7 @@ bool hn_job_run(Job *job, JobStep *step, void *argument, hunch_error *error) {
 static void elaborate(Job *job, void *unused) {
     (void)unused;
     job->e = hn_elaborator(&job->b, job->model->module, &job->model->inputs);
+    hn_link(job->e, &job->model->links);
     job->graph = hn_elaborate_model(job->e);
     if (!job->model->proposal) return;
     job->proposal = hn_elaborate_proposal(job->e, job->model->proposal);

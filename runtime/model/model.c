@@ -1,8 +1,8 @@
 // Compiles model text and data into a hunch_model.
-#include "model/model.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "model/posterior.h"
 
 typedef struct {
     hunch_model *model;
@@ -57,6 +57,8 @@ static void compile(Context *c, void *argument) {
     if (model->options.disabled_passes)
         model->options.disabled_passes = hn_format(c, "%s", model->options.disabled_passes);
     if (model->options.blocks) model->options.blocks = hn_format(c, "%s", model->options.blocks);
+    hn_open_links(c, &model->links, model->options.links, model->options.link_count);
+    model->options.links = model->links.items;
     const Module *module = model->module = parse(c, r, hn_parse_library(c), r->name, r->text, r->length);
     if (module->body.count == 0) hn_fail(c, NOWHERE, "%s has no statements", r->name);
     PUSH(c, model->files, (ModelFile){module->source->name, module->source->text});
@@ -67,8 +69,8 @@ static void compile(Context *c, void *argument) {
 
     model->shared = NEW(c, struct Shared);
     pthread_mutex_init(&model->shared->lock, NULL);
-    const Job *job = model->shared->job = hn_job_new(model, c->error);
-    if (!job) hn_escape(c);
+    Job *job = model->shared->job = hn_job_new(model, c->error);
+    if (!job || !hn_job_run(job, hn_check_gradient, &model->no_gradient, c->error)) hn_escape(c);
     if (!model->inputs.redraws) warn_if_unobserved(c, model, job->graph);
     for (size_t i = 0; i < c->warnings.count; i++) PUSH(c, model->warnings, c->warnings.items[i]);
     for (size_t i = 0; i < job->c.warnings.count; i++) PUSH(c, model->warnings, job->c.warnings.items[i]);
@@ -111,6 +113,7 @@ void hunch_model_free(hunch_model *model) {
         pthread_mutex_destroy(&model->shared->lock);
         hn_job_free(model->shared->job);
     }
+    hn_close_links(&model->links);
     hn_arena_free(&model->arena);
     free(model);
 }
@@ -129,3 +132,5 @@ char *hn_model_data_json(const hunch_model *model, hunch_error *error) {
 }
 
 const hunch_model_options *hn_model_options(const hunch_model *model) { return &model->options; }
+
+const char *hn_model_no_gradient(const hunch_model *model) { return model->no_gradient; }

@@ -24,6 +24,8 @@ struct hunch_model {
     const Module *module, *proposal;  // the second may be NULL
     Inputs inputs;
     hunch_model_options options;
+    Links links;
+    const char *no_gradient;  // why the posterior's density has none, or NULL
     LIST(ModelFile) files;
     LIST(const char *) warnings;
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "autodiff/autodiff.h"
 #include "discrete/sum_out.h"
 #include "gibbs/collapse.h"
 
@@ -44,6 +45,26 @@ bool *hn_needed_factors(Job *job, const bool *roots) {
     for (size_t i = 0; i < order.count; i++)
         if (order.nodes[i]->op == OP_LEAF) needed[order.nodes[i]->index] = true;
     return needed;
+}
+
+void hn_check_gradient(Job *job, void *reason) {
+    if (!job->b.lacks_derivatives) return;
+    const Factors *factors = &job->graph->factors;
+    const bool *needed = hn_needed_factors(job, hn_root_factors(job));
+    NodeMap seeds = {0};
+    Node *total = hn_number(&job->b, 0);
+    for (size_t i = 0; i < factors->count; i++) {
+        const Factor *factor = factors->items[i];
+        Node *leaf = factor->value.node;
+        if (needed[i]) total = hn_add(&job->b, total, hn_sum(&job->b, reach_of(job, factor)));
+        if (factor->kind == FACTOR_UNKNOWN && !factor->law->is_int)
+            hn_map_node(&job->b, &seeds, leaf, hn_leaf(&job->b, "tangent", NOWHERE, leaf->length, false));
+    }
+    const Foreign *missing = hn_missing_derivative(&job->b, total, &seeds);
+    if (missing)
+        *(const char **)reason =
+            hn_format(&job->c, "the extern function '%s' (%s) has no 'derivative' clause", missing->name,
+                      hn_place(&job->c, missing->span));
 }
 
 Factors *hn_find_children(Job *job, const Factors *factors) {

@@ -103,4 +103,7 @@ void hn_explain_failure(const hunch_model *model, const char *method, const doub
 // A position drawn from the prior. Unknowns that cannot be drawn keep their values in INPUT_POSITION.
 const Program *hn_compile_prior_start(Posterior *posterior);
 
+// A JobStep. Sets a `const char *` to the reason, if the posterior's density has no gradient.
+void hn_check_gradient(Job *job, void *reason);
+
 #endif

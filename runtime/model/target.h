@@ -76,6 +76,9 @@ typedef struct {
 const Target *hn_target_new(const hunch_model *model, const char *method, hunch_error *error);
 void hn_target_free(const Target *target);
 
+// Why its density has no gradient, so that no target of it may be asked for one; or NULL.
+const char *hn_model_no_gradient(const hunch_model *model);
+
 // For a saved fit: the model's file, then those that it imports; its inputs as JSON (release with free()).
 const ModelFile *hn_model_files(const hunch_model *model, size_t *count);
 char *hn_model_data_json(const hunch_model *model, hunch_error *error);

@@ -13,7 +13,7 @@ typedef struct {
     hunch_fit *fit;
     Collector collector;
     Checkpoint checkpoint;
-    bool was_finished, changes_arithmetic;
+    bool was_finished, changes_arithmetic, avoids_gradients;
 
     // Released however the run ends.
     Context scratch;
@@ -92,8 +92,13 @@ static void settle_options(Context *c, void *argument) {
     options->no_summary |= options->discard_draws;
     if (options->resume) adopt_saved_run(c, s);
     if (!options->method) options->method = "auto";
+    s->avoids_gradients = s->subject->no_gradient && strcmp(options->method, "auto") == 0;
+    if (s->avoids_gradients) options->method = "mh";
     const MethodInfo *method = hn_method_info(options->method, c->error);
     hn_require(c, method);
+    if (s->subject->no_gradient && !method->is_gradient_free)
+        hn_fail(c, NOWHERE, "method %s needs a gradient, but %s; add one, or use method auto", method->name,
+                s->subject->no_gradient);
     if (!options->resume && !options->draws && (options->no_summary || method->is_chainless))
         options->draws = method->is_chainless ? DEFAULT_CHAINLESS_DRAWS : DEFAULT_DRAWS;
     if (!options->chains) options->chains = method->is_chainless ? 1 : DEFAULT_CHAINS;
@@ -127,6 +132,8 @@ static void declare_fit(Context *c, void *argument) {
     fit->info.seed = s->options.seed;
     fit->info.chains = s->options.chains;
     hn_fit_set_stats(fit, method->stat_names, method->stat_count);
+    if (s->avoids_gradients)
+        hn_warn(c, NOWHERE, "%s, so the method is mh, which needs no gradient", subject->no_gradient);
     if (method->bias) hn_warn(c, NOWHERE, "%s", method->bias);
     if (s->changes_arithmetic)
         hn_warn(c, NOWHERE,

@@ -9,7 +9,8 @@ typedef struct Subject Subject;
 struct Subject {
     Recipe recipe;  // only a run with an `output` needs its data
     const hunch_model *model;
-    const Target *target;  // the caller's to release
+    const char *no_gradient;  // why the density has none, or NULL
+    const Target *target;     // the caller's to release
     // Sets `target` for a method. NULL if it is set already.
     bool (*make_target)(Subject *subject, const char *method, hunch_error *error);
     const char *(*warning)(const hunch_model *model, size_t index);  // may be NULL

@@ -46,6 +46,8 @@ void hn_run_whole(const Instruction *in, size_t first, size_t count) {
     if (node->op == OP_MATMUL)
         hn_gemm(machine->blas, size.transpose_first, size.transpose_second, size.rows, size.columns,
                 size.inner, x, y, in->out);
+    else if (node->foreign)
+        hn_run_foreign(node, x, y, in->out, machine->scratch);
     else if (node->routine)
         node->routine->run(node->routine, in->operands, in->out);
     else if (node->op == OP_PLACE)
@@ -61,6 +63,8 @@ void hn_call(void *on, const void *what, const double *arguments, double *out) {
     Machine *machine = on;
     if (node->special) {
         *out = node->special->evaluate(arguments, node->index);
+    } else if (node->foreign) {
+        hn_run_foreign(node, arguments, arguments + node->size.inner, out, machine->scratch);
     } else if (node->variate) {
         const double *each[MAX_OPERANDS];
         for (size_t k = 0; k < node->arity; k++) each[k] = arguments + k;

@@ -152,7 +152,7 @@ static void note_matrix_work(Program *program, const Node *node) {
     if (scratch > program->scratch_length) program->scratch_length = scratch;
     bool is_wide =
         node->op != OP_MATMUL || (size.rows >= HN_BLAS_WORTH_FROM && size.inner >= HN_BLAS_WORTH_FROM);
-    program->wants_blas |= node->op != OP_ARGSORT && is_wide && size.columns >= HN_BLAS_WORTH_FROM;
+    program->wants_blas |= node->op < OP_ARGSORT && is_wide && size.columns >= HN_BLAS_WORTH_FROM;
 }
 
 static void emit_array(Emitter *e, const Node *node) {
@@ -168,6 +168,7 @@ static void emit_array(Emitter *e, const Node *node) {
     case OP_RECURRENCE: add_command(e, command_for(e, node, kernels->recurrence, &node->index), 3); break;
     case OP_PICK: add_command(e, command_for(e, node, kernels->pick, &node->in[0]->length), 8); break;
     case OP_SPECIAL: add_command(e, command_for(e, node, hn_run_special, node), 200); break;
+    case OP_FOREIGN: add_command(e, command_for(e, node, hn_run_whole, node), 400); break;
     case OP_ROUTINE:
         add_command(e, command_for(e, node, hn_run_whole, node), 0);
         e->program->cost += node->routine->cost;

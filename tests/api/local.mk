@@ -1,0 +1,1 @@
+PYTHON_TESTS += %D%/extern_test.py
