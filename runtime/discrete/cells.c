@@ -26,21 +26,27 @@ static Node *ranged_leaf(Builder *b, const Node *leaf, Range range) {
     return copy;
 }
 
-// An unknown's bounds may read its own earlier elements. If they cannot then leave the range of the unknowns
-// before it, by induction none of its elements does.
-static Bounds settle_bounds(Cluster *c, const Factor *unknown, NodeMap *ranged, Range before) {
-    Bounds stated = bounds_of(c->job, unknown);
-    Node *leaf = unknown->value.node, *roots[] = {stated.low, stated.high};
-    if (before.low <= before.high) {
-        hn_map_node(c->b, ranged, leaf, ranged_leaf(c->b, leaf, before));
-        hn_rebuild(c->b, roots, 2, ranged, NULL, NULL);
-        if (roots[0]->range.low >= before.low && roots[1]->range.high <= before.high)
-            return (Bounds){roots[0], roots[1]};
-        hn_map_node(c->b, ranged, leaf, NULL);
-        roots[0] = stated.low, roots[1] = stated.high;
-        hn_rebuild(c->b, roots, 2, ranged, NULL, NULL);
-    }
+static Bounds bounds_within(Builder *b, Bounds stated, const NodeMap *ranged) {
+    Node *roots[] = {stated.low, stated.high};
+    hn_rebuild(b, roots, 2, ranged, NULL, NULL);
     return (Bounds){roots[0], roots[1]};
+}
+
+// An unknown's bounds may read its own earlier elements. If they keep it within a range that those are
+// guessed to have, then by induction the guess is right.
+static Bounds settle_bounds(Cluster *c, const Factor *unknown, NodeMap *ranged, Range guess) {
+    enum { GUESSES = 3 };
+    Bounds stated = bounds_of(c->job, unknown);
+    Node *leaf = unknown->value.node;
+    for (int i = 0; i < GUESSES && guess.low <= guess.high; i++) {
+        hn_map_node(c->b, ranged, leaf, ranged_leaf(c->b, leaf, guess));
+        Bounds bounds = bounds_within(c->b, stated, ranged);
+        Range found = {bounds.low->range.low, bounds.high->range.high};
+        if (found.low >= guess.low && found.high <= guess.high) return bounds;
+        guess = (Range){fmin(guess.low, found.low), fmax(guess.high, found.high)};
+    }
+    hn_map_node(c->b, ranged, leaf, NULL);
+    return bounds_within(c->b, stated, ranged);
 }
 
 static bool fill_cells(Cluster *c, const Factor *unknown, Bounds bounds, Cell *cells) {
