@@ -53,6 +53,7 @@ struct Run {
     const Sink *sink;
     RunReport *report;
     Crew *crew;
+    size_t threads_for_each_chain;
     Chain *chains;
     size_t worker_count;  // in a method without chains, `chains` may be the threads' workspaces instead
     void *state;          // the backend's

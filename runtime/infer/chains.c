@@ -41,6 +41,7 @@ static void open_chains(Run *run) {
         chain->row = hn_run_alloc(run, target->column_count, sizeof(double));
         chain->work = target->open(target, run->context.error);
         if (!chain->work) hn_escape(&run->context);
+        if (target->use_threads) target->use_threads(chain->work, run->threads_for_each_chain);
     }
     run->backend->open(run);
 }

@@ -102,6 +102,7 @@ bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, R
                .report = report};
     if (!options->chains) run.options.chains = backend->info.is_chainless ? 1 : DEFAULT_CHAINS;
     if (!options->threads) run.options.threads = 1;
+    run.threads_for_each_chain = run.options.threads / run.options.chains;
     if (!backend->run && run.options.threads > run.options.chains) run.options.threads = run.options.chains;
     run.crew = hn_crew_start(run.options.threads);
 

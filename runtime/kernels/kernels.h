@@ -42,6 +42,7 @@ struct Instruction {
     uint32_t out_mask, masks[MAX_OPERANDS];
     const void *detail;  // a Map, a Tape or a Node
     void *machine;
+    const Instruction *body;  // of a loop
 };
 
 static inline double *hn_result(const Instruction *in, size_t first) {

@@ -17,6 +17,7 @@ struct hunch_workspace {
     const Compiled *compiled;
     Coordinator coordinates;
     Sweeper *sweeper;
+    Crew *crew;  // that shares each evaluation, or NULL
     // Made only if the first starts fail.
     Job *start_job;
     Machine *prior_start;

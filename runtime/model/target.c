@@ -9,6 +9,7 @@ static const hunch_model *model_of(const hunch_workspace *work) { return work->c
 
 void hunch_workspace_free(hunch_workspace *work) {
     if (!work) return;
+    hn_crew_stop(work->crew);
     hn_close_coordinator(&work->coordinates);
     hn_sweeper_free(work->sweeper);
     hn_machine_free(work->prior_start);
@@ -28,6 +29,14 @@ static void *open_workspace(const Target *target, hunch_error *error) {
         return work;
     hunch_workspace_free(work);
     return NULL;
+}
+
+static void use_threads(void *workspace, size_t threads) {
+    hunch_workspace *work = workspace;
+    work->crew = hn_crew_start(threads < MOST_SHARING_THREADS ? threads : MOST_SHARING_THREADS);
+    for (size_t form = 0; form < FORM_COUNT; form++)
+        if (work->coordinates.machines[form].density.fast)
+            hn_lend_crew(work->coordinates.machines[form].density.fast, work->crew);
 }
 
 static double log_density(void *workspace, const double *position, double *gradient) {
@@ -172,6 +181,7 @@ static void build(Job *job, void *argument) {
                                 explain_failure,
                                 write_draw,
                                 .set_start = set_start};
+    if (hn_program_can_share(compiled->forms->density.fast)) compiled->target.use_threads = use_threads;
     if (p->centring) offer_centring(job, compiled);
     hn_offer_sweep(compiled);
     wanted->target = &compiled->target;

@@ -51,6 +51,8 @@ struct Target {
 
     // The rest may be NULL.
 
+    // Lets this many threads, the caller's among them, share each evaluation. The results stay the same.
+    void (*use_threads)(void *work, size_t threads);
     // Overwrites the coordinates of the unknowns that `at` gives, on the constrained scale.
     bool (*set_start)(void *work, const hunch_data *at, double *position, hunch_error *error);
     // For the end of a warm-up window: may choose better coordinates from `count` positions and their

@@ -3,13 +3,9 @@
 
 #include "vm/program.h"
 
-// `detail` is the end of the body, which starts at the instruction that `machine` holds.
+// `detail` is the end of the body.
 void hn_run_loop(const Instruction *in, size_t first, size_t count) {
-    const Instruction *body = in->machine, *end = in->detail;
-    for (; first < count; first += TILE) {
-        size_t tile = count - first < TILE ? count - first : TILE;
-        for (const Instruction *next = body; next < end; next++) next->run(next, first, tile);
-    }
+    hn_run_tiles(in->body, in->detail, first, count);
 }
 
 void hn_run_special(const Instruction *in, size_t first, size_t count) {

@@ -116,6 +116,7 @@ static void emit_piece(Emitter *e, const Task *task, const Node *node) {
     add_command(e,
                 (Command){.run = run,
                           .length = piece->length,
+                          .sum_length = adds ? node->length : 0,
                           .out = place_of(e, node),
                           .operands = {place_of(e, piece)},
                           .detail = map},
@@ -133,7 +134,7 @@ static void emit_fused_sum(Emitter *e, const Task *task, const Node *node) {
                                                    : kernels->column_dots;
     Kernel *run = pair[start_accumulating(e, task)];
     Command command = command_for(e, node, run, matrix_size(e, node, task->length));
-    command.length = task->length;
+    command.length = task->length, command.sum_length = node->length;
     add_command(e, command, node->length);
 }
 
@@ -235,6 +236,7 @@ static size_t emit_loop(Emitter *e, size_t first) {
     size_t header = e->program->commands.count - 1;
     for (size_t i = first; i < end; i++) emit_task(e, &tasks[i]);
     e->program->commands.items[header].body = e->program->commands.count - header - 1;
+    hn_split_loop(e, &e->program->commands.items[header]);
     return end;
 }
 

@@ -8,32 +8,48 @@ static const double *locate(const Machine *machine, Place place) {
     return place.constant ? place.constant : machine->memory + place.offset;
 }
 
-static Instruction tie(Machine *machine, const Command *command) {
+// `block` is where the own memory of a block of a split loop starts.
+static Instruction tie(Machine *machine, const Command *command, size_t block) {
     Instruction in = {
         .run = command->run, .length = command->length, .detail = command->detail, .machine = machine};
-    in.out = machine->memory + command->out.offset;
+    in.out = machine->memory + command->out.offset + (command->out.in_block ? block : 0);
     in.out_mask = command->out.moves ? UINT32_MAX : 0;
     for (size_t k = 0; k < MAX_OPERANDS; k++) {
-        in.operands[k] = locate(machine, command->operands[k]);
+        in.operands[k] = locate(machine, command->operands[k]) + (command->operands[k].in_block ? block : 0);
         in.masks[k] = command->operands[k].moves ? UINT32_MAX : 0;
     }
     return in;
 }
 
+static size_t code_length(const Program *program) {
+    return program->commands.count + program->copied_commands;
+}
+
+// Puts the loop's body, or one for each block, just before `end`, and returns where it starts.
+static Instruction *tie_body(Machine *machine, const Command *command, Instruction *loop, Instruction *end) {
+    const Split *split = command->detail;
+    size_t blocks = split ? BLOCKS : 1;
+    Instruction *body = end - blocks * command->body;
+    for (size_t block = 0; block < blocks; block++)
+        for (size_t k = 0; k < command->body; k++)
+            body[block * command->body + k] =
+                tie(machine, command + 1 + k, split ? split->first_block + block * split->block_length : 0);
+    loop->body = body;
+    if (!split) loop->detail = end;
+    return body;
+}
+
 // Loop bodies go at the far end of the code, so that the rest runs straight through.
 static void tie_all(Machine *machine) {
     const Program *program = machine->program;
-    Instruction *next = machine->code, *bodies = machine->code + program->commands.count;
+    Instruction *next = machine->code, *bodies = machine->code + code_length(program);
     machine->main = next;
     for (size_t i = 0; i < program->commands.count; i++) {
         const Command *command = &program->commands.items[i];
-        *next = tie(machine, command);
-        if (command->run == hn_run_loop) {
-            next->detail = bodies;
-            next->machine = bodies -= command->body;
-            for (size_t k = 0; k < command->body; k++) bodies[k] = tie(machine, command + 1 + k);
-            i += command->body;
-        }
+        *next = tie(machine, command, 0);
+        if (command->run == hn_run_loop || command->run == hn_run_split)
+            bodies = tie_body(machine, command, next, bodies);
+        i += command->body;
         next++;
         if (i < program->prologue_end) machine->main = next;
     }
@@ -45,7 +61,7 @@ Machine *hn_machine_new(const Program *program, hunch_error *error) {
     Machine *machine = hn_arena_take(&arena, sizeof *machine);
     if (machine) {
         *machine = (Machine){.program = program, .prologue_is_stale = true};
-        machine->code = hn_arena_take(&arena, (program->commands.count + 1) * sizeof(Instruction));
+        machine->code = hn_arena_take(&arena, (code_length(program) + 1) * sizeof(Instruction));
         machine->memory = hn_arena_take(&arena, (program->memory_length + PADDING) * sizeof(double));
         machine->scratch = hn_arena_take(&arena, (program->scratch_length + 1) * sizeof(double));
     }
@@ -70,6 +86,10 @@ void hn_machine_free(Machine *machine) {
     Arena arena = machine->arena;
     hn_arena_free(&arena);
 }
+
+bool hn_program_can_share(const Program *program) { return program->copied_commands; }
+
+void hn_lend_crew(Machine *machine, Crew *crew) { machine->crew = crew; }
 
 void hn_set_input(Machine *machine, int index, const double *values) {
     if ((size_t)index >= machine->program->inputs.count) return;

@@ -13,13 +13,15 @@ enum { TILE = 256, FEW_STEPS = 3 };
 typedef struct {
     const double *constant;
     size_t offset;
-    bool moves;  // with the tile; a register does not
+    bool moves;     // with the tile; a register does not
+    bool in_block;  // the offset is into the own memory of a block of a split loop
 } Place;
 
 // An Instruction before it is tied to a machine. A loop is followed by the `body` commands that it repeats.
 typedef struct {
     Kernel *run;
     size_t length, body;
+    size_t sum_length;  // of `out`, if the command adds to it
     Place out, operands[MAX_OPERANDS];
     const void *detail;
 } Command;
@@ -32,7 +34,7 @@ typedef struct {
 
 struct Program {
     LIST(Command) commands;
-    size_t prologue_end;
+    size_t prologue_end, copied_commands;
     LIST(Region) constants;  // that the scalar machine needs in memory
     LIST(Region) inputs;     // by index
     Place *outputs;
@@ -48,6 +50,7 @@ struct Machine {
     double *memory, *scratch;
     Rng *rng;
     Blas *blas;
+    Crew *crew;
     bool prologue_is_stale;
 };
 
@@ -127,6 +130,31 @@ void hn_add_element(Emitter *e, const Node *node, uint32_t out, const uint32_t *
 void hn_add_call(Emitter *e, const Node *node, uint32_t out, const uint32_t *arguments, size_t count);
 void hn_flush_steps(Emitter *e);
 void hn_emit_scan(Emitter *e, size_t first, size_t end);
+
+// ---- split.c ----
+
+enum { BLOCKS = MOST_SHARING_THREADS };
+
+// A register or a sum, of which each block has its own.
+typedef struct {
+    size_t offset, in_block, sum_length;
+} Share;
+
+typedef struct {
+    LIST(Share) shares;
+    size_t body, first_block, block_length;
+} Split;
+
+// Makes the loop run in blocks, if it is long enough and can.
+void hn_split_loop(Emitter *e, Command *loop);
+Kernel hn_run_split;
+
+static inline void hn_run_tiles(const Instruction *body, const Instruction *end, size_t first, size_t last) {
+    for (; first < last; first += TILE) {
+        size_t tile = last - first < TILE ? last - first : TILE;
+        for (const Instruction *next = body; next < end; next++) next->run(next, first, tile);
+    }
+}
 
 // ---- calls.c: operations with no vector kernel. Their `detail` is the node. ----
 

@@ -3,7 +3,10 @@
 #ifndef HN_VM_VM_H
 #define HN_VM_VM_H
 
+#include "base/crew.h"
 #include "ir/ir.h"
+
+enum { MOST_SHARING_THREADS = 16 };
 
 typedef struct Program Program;
 typedef struct Machine Machine;
@@ -17,6 +20,10 @@ void hn_print_program(Builder *b, const Program *program, Text *text);
 
 Machine *hn_machine_new(const Program *program, hunch_error *error);
 void hn_machine_free(Machine *machine);
+
+// Whether it has loops so long that threads can share them; and the threads to do it, for this machine alone.
+bool hn_program_can_share(const Program *program);
+void hn_lend_crew(Machine *machine, Crew *crew);
 
 // Copies in the values of the INPUT with this index, if the program reads it. They stay until set again.
 void hn_set_input(Machine *machine, int index, const double *values);
