@@ -1,0 +1,1 @@
+EXTRA_DIST += %D%/clinics.hunch %D%/clinics.csv

@@ -1,0 +1,2 @@
+check_PROGRAMS += %D%/vector_test
+PYTHON_TESTS += %D%/centring_test.py %D%/long_loops_test.py

@@ -1,0 +1,101 @@
+"""Adaptive coordinates leave the posterior as the model states it, and get through funnels."""
+
+import math
+import random
+
+from harness import HunchTest
+
+
+def normal_log_density(x, sd):
+    return -0.5 * (x / sd) ** 2 - math.log(sd)
+
+
+def grid_mean(log_density, value, low, high, steps=4000):
+    points = [low + (high - low) * (i + 0.5) / steps for i in range(steps)]
+    logs = [log_density(x) for x in points]
+    top = max(logs)
+    weights = [math.exp(x - top) for x in logs]
+    return sum(w * value(x) for w, x in zip(weights, points, strict=True)) / sum(weights)
+
+
+def walk_log_likelihood(y, step, noise):
+    """The Kalman filter of a random walk that starts from normal(0, 1)."""
+    mean, variance, total = 0.0, 1.0, 0.0
+    for value in y:
+        total += normal_log_density(value - mean, math.sqrt(variance + noise**2))
+        gain = variance / (variance + noise**2)
+        mean, variance = mean + gain * (value - mean), (1 - gain) * variance + step**2
+    return total
+
+
+class Centring(HunchTest):
+    def fit(self, model, data, *flags):
+        return self.sample(model, "--method", "nuts", *flags, data=data)
+
+    def test_groups_with_weak_strong_and_mixed_data(self):
+        model = """data real y[J], noise[J]
+            tau ~ exponential(1)
+            theta[1:J] ~ normal(3, tau)
+            y ~ normal(theta, noise)"""
+        for noises in ([5.0] * 20, [0.01] * 20, [5.0, 0.01] * 10):
+            with self.subTest(noises=noises[:2]):
+                rng = random.Random(1)
+                y = [rng.gauss(3, math.hypot(0.7, s)) for s in noises]
+
+                def log_density(tau, y=y, noises=noises):
+                    pairs = zip(y, noises, strict=True)
+                    return -tau + sum(normal_log_density(v - 3, math.hypot(tau, s)) for v, s in pairs)
+
+                def first(tau, y=y, noises=noises):
+                    return 3 + (y[0] - 3) * tau**2 / (tau**2 + noises[0] ** 2)
+
+                fit = self.fit(model, {"y": y, "noise": noises})
+                self.assert_mean(fit, "tau", grid_mean(log_density, lambda tau: tau, 0, 12))
+                self.assert_mean(fit, "theta[1]", grid_mean(log_density, first, 0, 12))
+                self.assertLess(fit["gradients"], 200_000)
+
+    def test_other_families_keep_their_priors(self):
+        model = """s ~ lognormal(0, 0.7)
+            m ~ normal(1, 1)
+            a ~ lognormal(m, s)
+            b ~ student_t(8, m, s)
+            c ~ gumbel(m, s)
+            output log_a = log(a)
+            output b_above = b > m + s"""
+        fit = self.fit(model, {})
+        self.assert_mean(fit, "log_a", 1)
+        self.assert_mean(fit, "b_above", 0.17330)
+        self.assert_mean(fit, "c", 1 + 0.5772157 * math.exp(0.245))
+        self.assert_mean(fit, "s", math.exp(0.245))
+
+    def test_a_random_walk_in_both_forms(self):
+        model = """data real y[T], noise
+            step ~ exponential(2)
+            x[1] ~ normal(0, 1)
+            for t in 2:T { x[t] ~ normal(x[t - 1], step) }
+            y ~ normal(x, noise)"""
+        for noise in (0.02, 3.0):
+            with self.subTest(noise=noise):
+                rng, level, y = random.Random(2), 0.0, []
+                for _ in range(40):
+                    level += rng.gauss(0, 0.4)
+                    y.append(rng.gauss(level, noise))
+
+                def log_density(step, y=y, noise=noise):
+                    return -2 * step + walk_log_likelihood(y, step, noise)
+
+                fit = self.fit(model, {"y": y, "noise": noise})
+                self.assert_mean(fit, "step", grid_mean(log_density, lambda step: step, 0, 5, 1000))
+                self.assertLess(fit["gradients"], 400_000)
+
+    def test_a_multivariate_normal_with_an_unknown_scale(self):
+        model = """s ~ lognormal(0, 0.5)
+            x ~ multi_normal([1, 2], s^2 * [[1, 0.8], [0.8, 1]])
+            output product = (x[1] - 1) * (x[2] - 2) / s^2"""
+        fit = self.fit(model, {})
+        self.assert_mean(fit, "product", 0.8)
+        self.assert_mean(fit, "s", math.exp(0.125))
+
+    def test_a_tight_direction(self):
+        fit = self.fit("x ~ von_mises_fisher([0.6, 0, 0.8], 1e4)\noutput gap = 1 - dot(x, [0.6, 0, 0.8])", {})
+        self.assert_mean(fit, "gap", 1e-4)
