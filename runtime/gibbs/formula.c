@@ -27,6 +27,19 @@ static Node *set_moving(Builder *b, Node *old, Node *const *in, void *moving) {
     return variable;
 }
 
+// The roots are a density and its doubt. An optimised one may overflow to NaN, and is then in doubt too.
+static void optimise_density(Job *job, Node **roots) {
+    Builder *b = &job->b;
+    size_t scalar = roots[0]->length > 1;
+    Node *both[] = {roots[scalar], roots[1 - scalar]};
+    hn_run_passes(job, both, 2);
+    bool has_changed = roots[0] != both[scalar];
+    roots[0] = both[scalar], roots[1] = both[1 - scalar];
+    Node *total = hn_sum(b, roots[0]);
+    if (has_changed)
+        roots[1] = hn_add(b, roots[1], hn_not(b, hn_apply_exactly(b, OP_EQUAL, total, total, NULL)));
+}
+
 Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Parts moving) {
     Job *job = sweep->job;
     Builder *b = &job->b;
@@ -41,6 +54,7 @@ Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Par
     if (moving.count) hn_rebuild(b, careful, count, NULL, set_moving, &moving);
     memcpy(fast, careful, count * sizeof(Node *));
     fast[count] = hn_assume_likely(b, fast, count);
+    if (moving.count) optimise_density(job, fast);
     formula.fast = hn_compile(b, fast, count + 1);
     formula.cost = (double)hn_program_cost(formula.fast);
     for (size_t i = 0; i < sweep->terms.count && !moving.count; i++)

@@ -190,12 +190,14 @@ static void add_share(Builder *b, Gaussian *block, Share share, Node *const *slo
 }
 
 // The first outputs: the log density's gradient in each part.
-static Nodes find_gradients(Builder *b, Parts parts, Nodes residuals, Nodes weights) {
+static Nodes find_gradients(Job *job, Parts parts, Nodes residuals, Nodes weights) {
+    Builder *b = &job->b;
     Node *total = hn_number(b, 0);
     for (size_t k = 0; k < residuals.count; k++) {
         Node *squares = hn_sum(b, hn_unary(b, OP_SQUARE, residuals.items[k]));
         total = hn_add(b, total, hn_mul(b, hn_mul(b, hn_number(b, -0.5), weights.items[k]), squares));
     }
+    hn_run_passes(job, &total, 1);
     Nodes inputs = {0}, gradients = {0};
     for (size_t i = 0; i < parts.count; i++) {
         PUSH(b->c, inputs, parts.items[i]->input);
@@ -224,7 +226,7 @@ bool hn_plan_gaussian(Sweep *sweep, Parts parts) {
     block.envelope = hn_find_envelope(b->c, &block.pattern);
     if ((block.cost = block.envelope.cost) > budget) return false;
 
-    Nodes outputs = find_gradients(b, parts, residuals, weights);
+    Nodes outputs = find_gradients(sweep->job, parts, residuals, weights);
     Node **slopes = find_slopes(b, &block, residuals);
     for (size_t k = 0; k < residuals.count; k++) {
         Share share = {block.pattern.set_of[k], residuals.items[k]->length, .output = outputs.count};

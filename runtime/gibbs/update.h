@@ -89,7 +89,7 @@ static inline double hn_usable(double log_density) {
 
 // ---- formula.c ----
 
-// The outputs are over the parts' inputs, and hold no leaves.
+// The outputs are over the parts' inputs, and hold no leaves. With moving parts, there is one: a density.
 Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Parts moving);
 // The parts that these nodes read.
 Parts hn_parts_read(const Sweep *sweep, Node *const *nodes, size_t count);

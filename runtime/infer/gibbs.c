@@ -1,30 +1,32 @@
 // Gibbs sampling: each iteration is one sweep of the target's updates. A user's proposal is such an update.
+#include "infer/chains.h"
 #include "infer/checkpoint.h"
 #include "infer/walker.h"
 
-enum { DEFAULT_WARMUP = 500, MOST_THIN = 1024 };
+enum { DEFAULT_WARMUP = 500, MOST_THIN = 1024, STARTS = 6, SWEEPS_FOR_A_START = 30 };
 
 typedef struct {
     bool is_random;
     uint64_t sweeps;  // since the last draw
+    double *best;     // a position, and then the target's state
 } Scan;
 
-static void gibbs_open(Run *run) {
-    const char *scan = run->options.scan ? run->options.scan : "systematic";
-    bool is_random = strcmp(scan, "random") == 0;
+static bool check_options(const Run *run, const char *scan) {
+    hunch_error *error = run->context.error;
     if (!run->target->sweep)
-        hn_error(run->context.error, HUNCH_BAD_OPTION, "this target has no conditionals to sample from");
-    else if (!is_random && strcmp(scan, "systematic") != 0)
-        hn_error(run->context.error, HUNCH_BAD_OPTION,
-                 "there is no scan '%s'; choose from systematic, random", scan);
-    else {
-        for (size_t i = 0; i < run->options.chains; i++) {
-            Scan *state = run->chains[i].state = hn_run_alloc(run, 1, sizeof *state);
-            state->is_random = is_random;
-        }
-        return;
+        return hn_error(error, HUNCH_BAD_OPTION, "this target has no conditionals to sample from");
+    return strcmp(scan, "random") == 0 || strcmp(scan, "systematic") == 0 ||
+           hn_error(error, HUNCH_BAD_OPTION, "there is no scan '%s'; choose from systematic, random", scan);
+}
+
+static void gibbs_open(Run *run) {
+    const char *order = run->options.scan ? run->options.scan : "systematic";
+    if (!check_options(run, order)) hn_escape(&run->context);
+    for (size_t i = 0; i < run->options.chains; i++) {
+        Scan *scan = run->chains[i].state = hn_run_alloc(run, 1, sizeof *scan);
+        scan->is_random = strcmp(order, "random") == 0;
+        scan->best = hn_run_alloc(run, run->target->dimension + run->target->state_size, sizeof(double));
     }
-    hn_escape(&run->context);
 }
 
 static double sweep(Chain *chain, bool tunes) {
@@ -36,12 +38,42 @@ static double sweep(Chain *chain, bool tunes) {
     return report.acceptance;
 }
 
-static void warm_up_chain(Chain *chain) {
+static void tune_for(Chain *chain, uint64_t first, uint64_t end) {
     Run *run = chain->run;
-    for (uint64_t i = 0; i < run->stage.warmup && !hn_warmup_is_interrupted(chain); i++) {
+    for (uint64_t i = first; i < end && !hn_warmup_is_interrupted(chain); i++) {
         if (chain->worker == 0) run->warmup_fraction = (double)i / (double)run->stage.warmup;
         sweep(chain, true);
     }
+}
+
+// Conditionals cannot lead out of a poor local mode, such as a mixture's labels pressed against their order.
+// A later start wins only by far more than chance, so chains in comparable modes stay apart.
+static void try_starts(Chain *chain) {
+    const Target *target = chain->run->target;
+    const Scan *scan = chain->state;
+    size_t bytes = target->dimension * sizeof(double);
+    double best = -INFINITY, margin = 20 + 3 * sqrt((double)target->dimension);
+    for (uint64_t start = 0; start < STARTS; start++) {
+        if (start) hn_find_start(chain);
+        if (chain->failed) break;
+        tune_for(chain, start * SWEEPS_FOR_A_START, (start + 1) * SWEEPS_FOR_A_START);
+        double log_density = hn_chain_density(chain, chain->position, NULL);
+        if (start && !(log_density > best + margin)) continue;
+        best = log_density;
+        memcpy(scan->best, chain->position, bytes);
+        target->save_state(chain->work, scan->best + target->dimension);
+    }
+    chain->failed = false;
+    memcpy(chain->position, scan->best, bytes);
+    target->load_state(chain->work, scan->best + target->dimension);
+}
+
+static void warm_up_chain(Chain *chain) {
+    const Run *run = chain->run;
+    uint64_t trials = (uint64_t)STARTS * SWEEPS_FOR_A_START;
+    if (run->options.init || run->stage.warmup < 2 * trials) trials = 0;
+    if (trials) try_starts(chain);
+    tune_for(chain, trials, run->stage.warmup);
 }
 
 static void gibbs_warm_up(Run *run) {

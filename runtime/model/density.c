@@ -94,6 +94,17 @@ static void note_rewrite(void *job, const char *what, size_t before, size_t afte
     hn_note(job, "%zu rows became %zu: %s", before, after, what);
 }
 
+void hn_run_passes(Job *job, Node **roots, size_t count) {
+    Passes passes = {hn_pass_is_on(job, "sums"),
+                     hn_pass_is_on(job, "rows"),
+                     hn_pass_is_on(job, "squares"),
+                     hn_pass_is_on(job, "predictors"),
+                     hn_pass_is_on(job, "inverses"),
+                     note_rewrite,
+                     job};
+    hn_optimise(&job->b, roots, count, &passes);
+}
+
 Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient) {
     Builder *b = &job->b;
     with_gradient &= !job->model->no_gradient;
@@ -102,15 +113,8 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
 
     Node *fast[] = {[VALUE] = value, [DOUBT] = NULL};
     Node *failures = hn_assume_likely(b, &fast[VALUE], 1);
-    Passes passes = {hn_pass_is_on(job, "sums"),
-                     hn_pass_is_on(job, "rows"),
-                     hn_pass_is_on(job, "squares"),
-                     hn_pass_is_on(job, "predictors"),
-                     hn_pass_is_on(job, "inverses"),
-                     note_rewrite,
-                     job};
     Node *both[] = {fast[VALUE], failures};
-    hn_optimise(b, both, 2, &passes);
+    hn_run_passes(job, both, 2);
     fast[VALUE] = both[0], failures = both[1];
     fast[DERIVATIVE] = derivative(b, &density, fast[VALUE], position, false);
     Node *total = hn_sum(b, fast[DERIVATIVE]);

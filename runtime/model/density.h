@@ -17,6 +17,8 @@ typedef struct {
 
 // Rewrites the roots for when every likely(...) holds, and returns how many of them fail.
 Node *hn_assume_likely(Builder *b, Node **roots, size_t count);
+// hn_optimise, with the passes that the job leaves on.
+void hn_run_passes(Job *job, Node **roots, size_t count);
 // Leaves each likely(...) as a plain condition.
 void hn_forget_likely(Builder *b, Node **roots, size_t count);
 
