@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "discrete/cluster.h"
+#include "optimise/optimise.h"
 
 enum { ALWAYS_UP_TO = 4, MOST_COLUMNS = 128, FEWEST_GROUPS = 32 };
 
@@ -49,6 +50,7 @@ static Column column_of(Cluster *c, const Term *terms, size_t count, const Seati
     Column total = {hn_number(b, 0), hn_number(b, 0)};
     for (size_t t = 0; t < count; t++) rows[t] = terms[t].value;
     hn_rebuild(b, rows, count, &values, NULL, NULL);
+    if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(b, rows, count, false);
     for (size_t t = 0; t < count; t++) {
         Column part =
             hn_regroup(b, hn_sum_by(b, hn_gather(b, rows[t], seatings[t].seated), seatings[t].groups));
@@ -70,7 +72,8 @@ Column *hn_find_columns(Cluster *c, const Term *terms, size_t count) {
 // With no derivative, and with -inf for NaN, which spoils only its own state.
 static Node *settled(Builder *b, Node *x) {
     x = hn_unary(b, OP_FIXED, x);
-    return hn_select(b, hn_binary(b, OP_EQUAL, x, x), x, hn_number(b, -INFINITY));
+    return hn_select(b, hn_unary(b, OP_LIKELY, hn_unary(b, OP_FIXED, hn_binary(b, OP_EQUAL, x, x))), x,
+                     hn_number(b, -INFINITY));
 }
 
 // These two replace log weights by chances, and return the sum of the log totals.

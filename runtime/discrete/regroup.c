@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "discrete/cluster.h"
+#include "optimise/optimise.h"
 
 enum { DEPTH = 12 };
 
@@ -21,22 +22,6 @@ static Node *scaled_array(Builder *b, Form form) {
 
 static Form without_offset(Builder *b, Form form) {
     return hn_is_number(form.offset, 0) ? form : plain(b, hn_add(b, scaled_array(b, form), form.offset));
-}
-
-// The dot product of each row of some data with one vector, as a matrix product.
-static Node *as_matrix_product(Builder *b, Node *x) {
-    if (x->arity != 1 || x->in[0]->op != OP_MUL) return x;
-    Node *data = x->in[0]->in[0], *repeated = x->in[0]->in[1];
-    size_t rows = x->length, inner = data->length / rows;
-    if (!hn_is_constant(data) || repeated->op != OP_GATHER || inner < 2) return x;
-    const Map *map = repeated->maps[0];
-    if (x->maps[0] != hn_map_strided(b, rows, 0, rows, 1, inner, 0) || map->table || map->run != rows ||
-        map->step)
-        return x;
-    Node *vector =
-        hn_gather(b, repeated->in[0], hn_map_strided(b, map->extent, map->offset, inner, map->jump, 1, 0));
-    return hn_matmul(b, data, vector,
-                     (Dimensions){.rows = (uint32_t)rows, .columns = 1, .inner = (uint32_t)inner});
 }
 
 static Form form_of(Builder *b, Node *x, int depth);
@@ -78,7 +63,7 @@ static Form form_of(Builder *b, Node *x, int depth) {
         form.offset = hn_select(b, in[0], form.offset, in[2]);
         return form;
     }
-    return plain(b, x->op == OP_SCATTER ? as_matrix_product(b, x) : x);
+    return plain(b, hn_as_matrix_product(b, x));
 }
 
 Column hn_regroup(Builder *b, Node *x) {

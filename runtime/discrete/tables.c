@@ -1,5 +1,6 @@
 // Works each term out for a batch of states, and adds its rows into the tables of the forest.
 #include "discrete/cluster.h"
+#include "optimise/optimise.h"
 
 // As hn_assign_states takes them.
 typedef struct {
@@ -68,6 +69,7 @@ static void tabulate(Cluster *c, const Term *term, Batch batch, Pieces *tables) 
     NodeMap values = hn_assign_states(c, 0, batch.batch, batch.even);
     Node *rows = term->value;
     hn_batch(b, &rows, 1, batch.batch, &values);
+    if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(b, &rows, 1, batch.even > 0);
     size_t room[] = {rows->length, batch.even ? rows->length : 0, term->rows->length},
            extents[] = {c->forest.own_length, c->forest.pair_length, 1};
     Route routes[TABLES];

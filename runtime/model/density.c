@@ -33,6 +33,7 @@ static void mark_live(Assumer *a) {
 }
 
 static void add_guard(Builder *b, Nodes *guards, Node *holds) {
+    if (holds->op == OP_FIXED) return;
     while (holds->op == OP_GATHER && holds->length > holds->in[0]->length) holds = holds->in[0];
     if (holds->op == OP_AND && holds->in[0]->whole && holds->in[1]->whole &&
         fmin(holds->in[0]->range.low, holds->in[1]->range.low) >= 0 &&

@@ -1,5 +1,6 @@
 // A log density with its gradient, as two programs. The fast one is optimised, and assumes that every
 // likely(...) holds. The careful one assumes nothing, and runs only when the fast one cannot be trusted.
+// A likely(_fixed(c)) goes unchecked, so the value must be NaN wherever c fails.
 #ifndef HN_MODEL_DENSITY_H
 #define HN_MODEL_DENSITY_H
 

@@ -18,4 +18,12 @@ typedef struct {
 // Values stay the same up to rounding, except that an overflow may give NaN. The first root is a scalar.
 void hn_optimise(Builder *b, Node **roots, size_t count, const Passes *passes);
 
+// The dot product of each row of some data with one vector, as a matrix product. Other nodes stay as they
+// are.
+Node *hn_as_matrix_product(Builder *b, Node *x);
+
+// Does costly work once for elements that must be equal. With `gathers_roots`, cheap work too: a root whose
+// elements repeat comes back as a gather from its distinct ones.
+void hn_share_equal_work(Builder *b, Node **roots, size_t count, bool gathers_roots);
+
 #endif

@@ -37,6 +37,14 @@ typedef struct {
     const Map *first;  // row of each group
 } Grouping;
 
+// What tells one row from another: a column of data, or an index.
+typedef struct {
+    const double *values;
+    const int32_t *indices;
+} RowKey;
+
+// NULL past `most` groups.
+const Grouping *hn_group_by_keys(Builder *b, RowKey *keys, size_t count, size_t rows, size_t most);
 // Groups the rows in which all of the nodes must be equal, and `into` too. NULL past `most` groups.
 const Grouping *hn_group_rows(Optimiser *o, Node *const *nodes, size_t count, const Map *into, size_t most);
 // The node at some rows, with the gather pushed down to the data so that the other rows cost nothing.

@@ -102,3 +102,18 @@ Node *hn_compact_predictor(Optimiser *o, Node *x) {
     for (size_t k = 0; k < others.count; k++) total = hn_add(b, total, value_of(o, others.items[k], NULL));
     return hn_splat(b, total, x->length);
 }
+
+Node *hn_as_matrix_product(Builder *b, Node *x) {
+    if (x->op != OP_SCATTER || x->arity != 1 || x->length < 2 || x->in[0]->op != OP_MUL) return x;
+    Node *data = x->in[0]->in[0], *repeated = x->in[0]->in[1];
+    size_t rows = x->length, inner = data->length / rows;
+    if (!hn_is_constant(data) || repeated->op != OP_GATHER || inner < 2) return x;
+    const Map *map = repeated->maps[0];
+    if (x->maps[0] != hn_map_strided(b, rows, 0, rows, 1, inner, 0) || map->table || map->run != rows ||
+        map->step)
+        return x;
+    Node *vector =
+        hn_gather(b, repeated->in[0], hn_map_strided(b, map->extent, map->offset, inner, map->jump, 1, 0));
+    return hn_matmul(b, data, vector,
+                     (Dimensions){.rows = (uint32_t)rows, .columns = 1, .inner = (uint32_t)inner});
+}

@@ -6,15 +6,9 @@
 
 enum { FEWEST_ROWS = 16, DEEPEST = 200 };
 
-// What tells one row from another: a column of data, or an index.
-typedef struct {
-    const double *values;
-    const int32_t *indices;
-} Key;
-
 typedef struct {
     Optimiser *o;
-    LIST(Key) keys;
+    LIST(RowKey) keys;
     Table seen;
 } KeyFinder;
 
@@ -23,7 +17,7 @@ static bool works_by_row(const Optimiser *o, const Node *node) {
 }
 
 static bool add_index_key(KeyFinder *f, const Map *map) {
-    if (map->extent > 1) PUSH(f->o->b->c, f->keys, (Key){.indices = hn_map_table(f->o->b, map)});
+    if (map->extent > 1) PUSH(f->o->b->c, f->keys, (RowKey){.indices = hn_map_table(f->o->b, map)});
     return true;
 }
 
@@ -39,7 +33,7 @@ static bool find_keys(KeyFinder *f, const Node *node, int depth) {
     if (node->op == OP_CONSTANT || hn_is_data_product(node)) {
         const Node *data = node->op == OP_CONSTANT ? node : node->in[0];
         for (size_t at = 0; at < data->length; at += node->length)
-            PUSH(c, f->keys, (Key){.values = data->values + at});
+            PUSH(c, f->keys, (RowKey){.values = data->values + at});
         return true;
     }
     if (!works_by_row(f->o, node) || depth == DEEPEST) return false;
@@ -48,7 +42,7 @@ static bool find_keys(KeyFinder *f, const Node *node, int depth) {
     return true;
 }
 
-static uint64_t key_at(Key key, size_t row) {
+static uint64_t key_at(RowKey key, size_t row) {
     uint64_t word;
     if (key.indices) return (uint64_t)key.indices[row];
     memcpy(&word, key.values + row, sizeof word);
@@ -98,6 +92,10 @@ static const Grouping *group_by_keys(const KeyFinder *f, size_t rows, size_t mos
     return hn_copy(
         b->c, &(Grouping){hn_map_from_table(b, group, rows, count), hn_map_from_table(b, first, count, rows)},
         1, sizeof(Grouping));
+}
+
+const Grouping *hn_group_by_keys(Builder *b, RowKey *keys, size_t count, size_t rows, size_t most) {
+    return group_by_keys(&(KeyFinder){&(Optimiser){.b = b}, .keys = {keys, count, count}}, rows, most);
 }
 
 const Grouping *hn_group_rows(Optimiser *o, Node *const *nodes, size_t count, const Map *into, size_t most) {
