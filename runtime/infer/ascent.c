@@ -102,7 +102,7 @@ bool hn_ascend(Ascent *ascent) {
 }
 
 double *hn_new_vector(Context *c, size_t length) {
-    return NEW_ARRAY(c, double, hn_padded(length) + 2 * LANES);
+    return NEW_ARRAY(c, double, hn_padded(length) + 2 * VEC_LANES);
 }
 
 Ascent hn_new_ascent(Context *c, size_t dimension, void (*evaluate)(void *user, Point *point), void *user) {

@@ -36,7 +36,7 @@ void hn_scale_axes(Axes *frame, double factor) {
 // x += A z, for the first `count` elements of z.
 INLINE void add_axes(const Axes *frame, const double *z, size_t count, double *x) {
     if (frame->is_diagonal)
-        for (size_t i = 0; i < frame->padded; i += LANES) VEC(x + i) += VEC(frame->axes + i) * VEC(z + i);
+        for (size_t i = 0; i < frame->padded; i += VEC_LANES) VEC(x + i) += VEC(frame->axes + i) * VEC(z + i);
     else
         for (size_t j = 0; j < count; j++)
             hn_add_multiple(hn_padded(j + 1), x, x, z[j], frame->axes + j * frame->padded);
@@ -49,7 +49,7 @@ CLONED static void to_position(const Axes *frame, const double *z, double *x) {
 
 CLONED static void pull_gradient(const Axes *frame, const double *gradient, double *pulled) {
     if (frame->is_diagonal)
-        for (size_t i = 0; i < frame->padded; i += LANES)
+        for (size_t i = 0; i < frame->padded; i += VEC_LANES)
             VEC(pulled + i) = VEC(frame->axes + i) * VEC(gradient + i);
     else
         for (size_t j = 0; j < frame->dimension; j++)

@@ -51,9 +51,9 @@ Point *hn_points_new(Run *run, const Metric *metric, size_t count) {
 INLINE void project(const Metric *metric, double *v) {
     size_t padded = metric->padded, rank = metric->rank;
     const double *columns = metric->basis;
-    for (size_t j = 0; j < rank; j += LANES, columns += LANES * padded) {
+    for (size_t j = 0; j < rank; j += VEC_LANES, columns += VEC_LANES * padded) {
         Vec a = {0}, b = {0}, c = {0}, d = {0};
-        for (size_t i = 0; i < padded; i += LANES) {
+        for (size_t i = 0; i < padded; i += VEC_LANES) {
             Vec part = VEC(v + i);
             a += part * VEC(columns + i);
             b += part * VEC(columns + padded + i);
@@ -77,15 +77,15 @@ INLINE void drift(const Metric *metric, double step, const Point *from, Point *t
     const double *weights = metric->weights, *columns = metric->basis;
     const double *x = from->position, *p = from->momentum, *g = from->gradient;
     double *new_x = to->position, *new_p = to->momentum, half = step / 2;
-    for (size_t i = 0; i < padded; i += LANES) {
+    for (size_t i = 0; i < padded; i += VEC_LANES) {
         Vec kicked = VEC(p + i) + half * VEC(g + i);
         VEC(new_p + i) = kicked;
         VEC(new_x + i) = VEC(x + i) + step * VEC(weights + i) * kicked;
     }
-    for (size_t j = padded; j < padded + rank; j += LANES, columns += LANES * padded) {
+    for (size_t j = padded; j < padded + rank; j += VEC_LANES, columns += VEC_LANES * padded) {
         Vec kicked = VEC(p + j) + half * VEC(g + j), amounts = step * VEC(weights + j) * kicked;
         VEC(new_p + j) = kicked;
-        for (size_t i = 0; i < padded; i += LANES) VEC(new_x + i) += COMBINE(columns, padded, i, amounts);
+        for (size_t i = 0; i < padded; i += VEC_LANES) VEC(new_x + i) += COMBINE(columns, padded, i, amounts);
     }
 }
 
@@ -94,7 +94,7 @@ INLINE void kick(const Metric *metric, double half, Point *point) {
     const double *weights = metric->weights, *g = point->gradient;
     double *p = point->momentum;
     Vec sum = {0};
-    for (size_t i = 0, longer = metric->padded + metric->rank; i < longer; i += LANES) {
+    for (size_t i = 0, longer = metric->padded + metric->rank; i < longer; i += VEC_LANES) {
         Vec kicked = VEC(p + i) + half * VEC(g + i);
         VEC(p + i) = kicked;
         sum += VEC(weights + i) * kicked * kicked;
@@ -116,13 +116,13 @@ CLONED static void draw_momentum(Rng *rng, const Metric *metric, double speed, P
     hn_fill_normal(rng, metric->dimension, p);
     for (size_t i = metric->dimension; i < padded; i++) p[i] = 0;
     double factor = speed > 0 ? speed / sqrt(hn_dot(padded, p, p)) : 1;
-    for (size_t i = 0; i < padded; i += LANES) VEC(p + i) *= factor * VEC(inverse_scale + i);
+    for (size_t i = 0; i < padded; i += VEC_LANES) VEC(p + i) *= factor * VEC(inverse_scale + i);
     project(metric, p);
-    for (size_t j = 0; j < metric->rank; j += LANES, columns += LANES * padded) {
+    for (size_t j = 0; j < metric->rank; j += VEC_LANES, columns += VEC_LANES * padded) {
         Vec along = VEC(p + padded + j), stretched = along * VEC(metric->inverse_sds + j);
         Vec amounts = stretched - along;
         VEC(p + padded + j) = stretched;
-        for (size_t i = 0; i < padded; i += LANES)
+        for (size_t i = 0; i < padded; i += VEC_LANES)
             VEC(p + i) +=
                 VEC(inverse_scale + i) * VEC(inverse_scale + i) * COMBINE(columns, padded, i, amounts);
     }

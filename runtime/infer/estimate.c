@@ -32,7 +32,7 @@ size_t hn_most_rank(const Target *target, MetricKind kind, bool has_gradients) {
     double rank = fmax(2 * hn_evaluation_cost(target) / (double)dimension, ALWAYS_AFFORDABLE_RANK);
     if (dimension <= MOST_LOW_RANK && rank >= (double)dimension) return dimension;
     rank = fmin(fmin(rank, ALWAYS_AFFORDABLE_RANK), (double)MOST_BASIS_NUMBERS / (double)dimension);
-    return (size_t)rank / LANES * LANES;
+    return (size_t)rank / VEC_LANES * VEC_LANES;
 }
 
 static double *new_matrix(Run *run, size_t rows, size_t columns) {
@@ -205,7 +205,7 @@ static Range choose_directions(const Estimator *e, size_t dimension, size_t size
     Range best = {0, 0};
     if (e->kind == METRIC_DENSE) return best;
     double least = INFINITY;
-    for (size_t rank = 0; rank < size + LANES; rank += LANES) {
+    for (size_t rank = 0; rank < size + VEC_LANES; rank += VEC_LANES) {
         size_t taken = rank < size ? rank : size;
         double cost = hn_evaluation_cost(e->target) * (1 + cost_of_noise * (double)rank) +
                       2 * cost_of_pass * (double)(dimension * rank);
@@ -223,7 +223,7 @@ static void keep_directions(const Estimator *e, Metric *metric, size_t size, con
     Range left = choose_directions(e, metric->dimension, size);
     for (size_t j = 0; j < size; j++)
         if (j < left.low || j >= left.high) add_direction(e, metric, size, vectors + j * size, e->values[j]);
-    for (; metric->rank % LANES; metric->rank++) {
+    for (; metric->rank % VEC_LANES; metric->rank++) {
         memset(metric->basis + metric->rank * metric->padded, 0, metric->padded * sizeof(double));
         metric->variances[metric->rank] = 1;
     }
@@ -238,8 +238,9 @@ static size_t subspace_size(const Estimator *e, const Window *window, const Metr
     if (spans_all && metric->most_rank >= window->dimension) return window->dimension;
     if (!window->gradients) return 0;
     double most = fmin(fmin(freedom / 2, n - 1), fmin((double)metric->most_rank, ALWAYS_AFFORDABLE_RANK));
-    most = fmin(most, fmax(2.0 * (double)metric->rank + 2 * LANES, hn_evaluation_cost(e->target) / n / 2));
-    return (size_t)most / LANES * LANES;
+    most =
+        fmin(most, fmax(2.0 * (double)metric->rank + 2 * VEC_LANES, hn_evaluation_cost(e->target) / n / 2));
+    return (size_t)most / VEC_LANES * VEC_LANES;
 }
 
 static void stretch(Metric *metric, double variance) {

@@ -30,7 +30,7 @@ INLINE PointSet bit(const Walker *walker, const Point *point) { return 1U << (po
 // `direction` is the sign of the time from `from` to `to`.
 INLINE bool turns(size_t padded, double direction, const Point *from, const Point *to) {
     Vec at_from = {0}, at_to = {0};
-    for (size_t i = 0; i < padded; i += LANES) {
+    for (size_t i = 0; i < padded; i += VEC_LANES) {
         Vec change = VEC(to->position + i) - VEC(from->position + i);
         at_from += change * VEC(from->momentum + i);
         at_to += change * VEC(to->momentum + i);

@@ -126,9 +126,9 @@ static void archive_positive(Archive *archive, size_t count, double *numbers) {
 }
 
 static void archive_metric(Archive *archive, Metric *metric) {
-    uint64_t vectors = metric->rank / LANES;
-    hn_archive_count(archive, &vectors, 0, metric->most_rank / LANES);
-    metric->rank = vectors * LANES;
+    uint64_t vectors = metric->rank / VEC_LANES;
+    hn_archive_count(archive, &vectors, 0, metric->most_rank / VEC_LANES);
+    metric->rank = vectors * VEC_LANES;
     archive_positive(archive, metric->dimension, metric->scale);
     archive_positive(archive, metric->rank, metric->variances);
     for (size_t j = 0; j < metric->rank; j++)
