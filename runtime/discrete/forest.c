@@ -7,6 +7,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+enum { MOST_STEADY = 4 };
+
 #define UNROLLED _Pragma("GCC unroll 4")
 
 // Logs relative to the largest of a table. On a chain whose pair weights are all above LOG_MIXING, no state
@@ -19,7 +21,8 @@ typedef struct {
     const Kernels *kernels;
     const int32_t *index;  // of each entry of the pair table in its operand, which groups may share
     size_t source_length, message_length;
-    size_t states;  // that every group has, or 0
+    size_t states;   // that every group has, or 0
+    bool is_steady;  // chains of a few states, in columns, with one pair table for every step
     bool is_shared, draws;
 } Plan;
 
@@ -162,6 +165,41 @@ INLINE double weigh_subtrees(const Pass *pass, bool checks, size_t fixed) {
     return total.log + log(total.factor);
 }
 
+// The same for steady chains, the usual hidden Markov model, which can stay in registers.
+INLINE double weigh_chains(const Pass *pass, bool checks, size_t states) {
+    const Plan *plan = pass->plan;
+    const Group *groups = plan->forest.groups;
+    size_t count = plan->forest.count;
+    double pair[MOST_STEADY * MOST_STEADY], below[MOST_STEADY] = {1, 1, 1, 1}, own[MOST_STEADY];
+    double *table = pass->own, *message = pass->messages + plan->message_length;
+    Product total = {0, 1};
+    UNROLLED for (size_t k = 0; k < states * states; k++) pair[k] = pass->pair[plan->index[k]];
+    for (size_t i = count; i-- > 0;) {
+        double size = -0.0;
+        UNROLLED for (size_t s = 0; s < states; s++) size += own[s] = table[i + s * count] * below[s];
+        if (__builtin_expect(!(size > 1e-15 && size < 1e15), 0)) {
+            if (size == 0) return -INFINITY;
+            UNROLLED for (size_t s = 0; s < states; s++) own[s] /= size;
+            multiply(&total, size), size = 1;
+        }
+        UNROLLED for (size_t s = 0; s < states; s++) table[i + s * count] = own[s];
+        if (checks)
+            UNROLLED for (size_t s = 0; s < states; s++) if (own[s] < LEAST_SAFE && own[s] > 0) return NAN;
+        if (__builtin_expect(groups[i].parent == NO_GROUP, 0)) {
+            multiply(&total, size);
+            UNROLLED for (size_t s = 0; s < states; s++) below[s] = 1;
+            continue;
+        }
+        message -= states;
+        UNROLLED for (size_t p = 0; p < states; p++) {
+            below[p] = -0.0;
+            UNROLLED for (size_t s = 0; s < states; s++) below[p] += pair[s + states * p] * own[s];
+            message[p] = below[p];
+        }
+    }
+    return total.log + log(total.factor);
+}
+
 static double impossible_if_nan(double x) { return x == x ? x : -INFINITY; }
 
 static double joint_log(const Pass *pass, const Group *g, size_t s, size_t p) {
@@ -244,6 +282,33 @@ INLINE void find_marginals(const Pass *pass, bool in_logs, size_t fixed) {
     }
 }
 
+INLINE void find_chain_marginals(const Pass *pass, size_t states) {
+    const Plan *plan = pass->plan;
+    const Group *groups = plan->forest.groups;
+    size_t count = plan->forest.count;
+    double pair[MOST_STEADY * MOST_STEADY], uses[MOST_STEADY * MOST_STEADY] = {0}, above[MOST_STEADY] = {0},
+                                                               share[MOST_STEADY];
+    double *table = pass->own, *message = pass->messages;
+    UNROLLED for (size_t k = 0; k < states * states; k++) pair[k] = pass->pair[plan->index[k]];
+    for (size_t i = 0; i < count; i++) {
+        if (__builtin_expect(groups[i].parent == NO_GROUP, 0)) {
+            normalise_root(pass, &groups[i], false, states);
+            UNROLLED for (size_t s = 0; s < states; s++) above[s] = table[i + s * count];
+            continue;
+        }
+        UNROLLED for (size_t p = 0; p < states; p++) share[p] = 1 / larger(*message++, DBL_MIN) * above[p];
+        UNROLLED for (size_t s = 0; s < states; s++) {
+            double own = table[i + s * count], sum = -0.0;
+            UNROLLED for (size_t p = 0; p < states; p++) sum += pair[s + states * p] * share[p],
+                uses[s + states * p] += own * share[p];
+            table[i + s * count] = above[s] = own * sum;
+        }
+    }
+    memset(pass->pair_marginals, 0, plan->source_length * sizeof(double));
+    UNROLLED for (size_t k = 0; k < states * states; k++) pass->pair_marginals[plan->index[k]] +=
+        pair[k] * uses[k];
+}
+
 // The first state at which the running sum passes a uniform share. Rounding never picks one of no weight.
 INLINE size_t choose(const double *weights, size_t step, size_t count, double uniform) {
     double share = uniform * add_up(weights, step, count);
@@ -278,6 +343,8 @@ INLINE void draw_states(const Pass *pass, bool in_logs, size_t fixed) {
 INLINE void descend(const Pass *pass, bool in_logs, size_t fixed) {
     if (pass->plan->draws)
         draw_states(pass, in_logs, fixed);
+    else if (fixed && pass->plan->is_steady)
+        find_chain_marginals(pass, fixed);
     else
         find_marginals(pass, in_logs, fixed);
 }
@@ -294,7 +361,8 @@ INLINE double run_in_weights(const Pass *pass, const double *const *logs, double
         return NAN;
     apply(plan, OP_EXP, pass->own, pass->own, NULL, length);
     if (pairs) apply(plan, OP_EXP, pair, pair, NULL, pairs);
-    double total = shift + weigh_subtrees(pass, checks, fixed);
+    double total = shift + (fixed && plan->is_steady ? weigh_chains(pass, checks, fixed)
+                                                     : weigh_subtrees(pass, checks, fixed));
     if (isfinite(total)) descend(pass, false, fixed);
     return total;
 }
@@ -307,6 +375,7 @@ static void run(const Routine *routine, const double *const *operands, double *o
                  pair, operands[2]};
     double total = plan->states == 2   ? run_in_weights(&pass, operands, pair, 2)
                    : plan->states == 3 ? run_in_weights(&pass, operands, pair, 3)
+                   : plan->states == 4 ? run_in_weights(&pass, operands, pair, 4)
                                        : run_in_weights(&pass, operands, pair, 0);
     if (isnan(total)) {
         pass.pair = operands[1];
@@ -315,6 +384,13 @@ static void run(const Routine *routine, const double *const *operands, double *o
     }
     if (!isfinite(total)) memset(out, 0, at.end * sizeof *out);
     out[0] = total;
+}
+
+static bool is_steady(const Plan *plan) {
+    const Forest *forest = &plan->forest;
+    size_t each = plan->states * plan->states;
+    return plan->is_shared && !forest->branches && forest->own_step > 1 && forest->pair_length &&
+           memcmp(plan->index, plan->index + each, (forest->pair_length - each) * sizeof *plan->index) == 0;
 }
 
 static Plan *new_plan(Builder *b, Plan plan, bool draws) {
@@ -340,6 +416,7 @@ void hn_sum_forest(Builder *b, const Forest *forest, Node *own, Node *pair, Node
         if (group->states != plan.states) plan.states = 0;
         if (group->parent != NO_GROUP) plan.message_length += forest->groups[group->parent].states;
     }
+    plan.is_steady = is_steady(&plan);
     Node *operands[] = {own, pair->length ? pair : hn_number(b, 0), hn_uniform_draws(b, forest->count)};
     Plan *summing = new_plan(b, plan, false), *drawing = new_plan(b, plan, true);
     Layout at = layout_of(drawing);
