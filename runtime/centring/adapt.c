@@ -156,7 +156,7 @@ static void observe_stretch(const Coordinator *co, size_t k, const double *gradi
 }
 
 // With no gradients, the best c is the one under which u is most like an independent normal.
-static bool choose_for_element(const Moments *moments, const Draws *d, double *c) {
+static bool choose_for_element(const Moments *moments, const Draws *d, double log_s0, double *c) {
     double costs[CHOICES];
     size_t best = 0, present = (size_t)fmin(fmax(*c, 0) * (CHOICES - 1), CHOICES - 1);
     for (size_t q = 0; q < CHOICES; q++) {
@@ -164,7 +164,16 @@ static bool choose_for_element(const Moments *moments, const Draws *d, double *c
                    (d->gradients ? variance(&moments[2 * q + 1], judged(d)) : 1);
         if (costs[q] < costs[best]) best = q;
     }
-    if (!(costs[best] * margin < costs[present])) return false;
+    // Where the scale is well known, c barely matters to one element, but over all of them it decides how
+    // fast the scale mixes. Ties go to the data's share of the precision, at which u's spread ignores the
+    // scale.
+    double least = costs[best], share = *c;
+    if (d->gradients) share = fmax(1 - exp(-2 * log_s0) / variance(&moments[1], judged(d)), 0);
+    double wanted = share * (CHOICES - 1);
+    if (!(least * margin < costs[present]) && !(fabs((double)present - wanted) > 0.75)) return false;
+    for (size_t q = 0; q < CHOICES && d->gradients; q++)
+        if (costs[q] <= least * margin && fabs((double)q - wanted) < fabs((double)best - wanted)) best = q;
+    if (best == present) return false;
     *c = (double)best / (CHOICES - 1);
     return true;
 }
@@ -184,7 +193,9 @@ static bool choose_centring(Coordinator *co, const Draws *d) {
     for (const Stretch *s = centring->elements.items; s < centring->elements.items + centring->elements.count;
          s++)
         for (size_t i = 0; i < s->length; i++, moments += 2 * CHOICES)
-            changed |= choose_for_element(moments, d, &co->chosen[s->setting + i]);
+            changed |=
+                choose_for_element(moments, d, co->chosen[s->setting + s->length + hn_map_at(s->scale_of, i)],
+                                   &co->chosen[s->setting + i]);
     return changed;
 }
 
