@@ -88,7 +88,7 @@ typedef struct {
     bool draws_observations;      // observed variables become unknowns, and need no data: for hunch_simulate
     // The text of a proposal file, for the methods that take one, and what messages call it.
     const char *proposal, *proposal_name;
-    const char *blocks;  // for gibbs, unknowns to update together: "a,b", or "a,b/c,d" for two blocks
+    const char *blocks;       // for gibbs, unknowns to update together: "a,b", or "a,b/c,d" for two blocks
     const hunch_link *links;  // searched in order
     size_t link_count;
 } hunch_model_options;
@@ -105,6 +105,8 @@ HUNCH_API const char *hunch_model_warning(const hunch_model *model, size_t index
 // What is unknown, what was rewritten and how it will be sampled. `with_program` adds the gradient's IR.
 // Release with hunch_free.
 HUNCH_API char *hunch_model_explain(const hunch_model *model, bool with_program, hunch_error *error);
+// The same for method "gibbs": how each unknown will be updated.
+HUNCH_API char *hunch_model_explain_gibbs(const hunch_model *model, hunch_error *error);
 
 // ---- Values: named arrays that the library hands back ----
 

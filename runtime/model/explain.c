@@ -45,7 +45,9 @@ static void write_account(Job *job, void *argument) {
     list_factors(job, "Drawn forward, once for each saved draw", &p->forward, FACTOR_UNKNOWN, text);
     for (size_t i = 0; i < job->notes.count; i++)
         hn_text_add(text, "%s  %s\n", i ? "" : "Rewritten\n", job->notes.items[i]);
-    if (job->model->no_gradient)
+    if (account->compiled->target.sweep)
+        hn_text_add(text, "Method\n  Gibbs sampling, with %s kernels\n", job->b.kernels->name);
+    else if (job->model->no_gradient)
         hn_text_add(text, "Method\n  mh, which needs no gradient, since %s\n", job->model->no_gradient);
     else if (p->dimension)
         hn_text_add(text, "Method\n  NUTS in %zu dimension%s, with %s kernels\n", p->dimension,
@@ -61,14 +63,26 @@ static void write_account(Job *job, void *argument) {
     hn_print_program(&job->b, account->compiled->forms->density.fast, text);
 }
 
+static char *finish(Account *account, bool done, hunch_error *error) {
+    char *text = hn_text_finish(&account->text, done ? error : &(hunch_error){0});
+    if (done) return text;
+    hunch_free(text);
+    return NULL;
+}
+
 char *hunch_model_explain(const hunch_model *model, bool with_program, hunch_error *error) {
     Account account = {(const Compiled *)hn_default_target(model, error), .with_program = with_program};
     if (!account.compiled) return NULL;
     pthread_mutex_lock(&model->shared->lock);
     bool done = hn_job_run(model->shared->job, write_account, &account, error);
     pthread_mutex_unlock(&model->shared->lock);
-    char *text = hn_text_finish(&account.text, done ? error : &(hunch_error){0});
-    if (done) return text;
-    hunch_free(text);
-    return NULL;
+    return finish(&account, done, error);
+}
+
+char *hunch_model_explain_gibbs(const hunch_model *model, hunch_error *error) {
+    Account account = {.compiled = (const Compiled *)hn_target_new(model, "gibbs", error)};
+    if (!account.compiled) return NULL;
+    bool done = hn_job_run(account.compiled->posterior->job, write_account, &account, error);
+    hn_target_free(&account.compiled->target);
+    return finish(&account, done, error);
 }
