@@ -43,6 +43,7 @@ include runtime/discrete/local.mk
 include runtime/gibbs/local.mk
 include runtime/centring/local.mk
 include runtime/infer/local.mk
+include runtime/simulate/local.mk
 include runtime/report/local.mk
 include runtime/api/local.mk
 include runtime/cli/local.mk

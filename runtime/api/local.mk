@@ -1,2 +1,3 @@
 libcore_la_SOURCES += %D%/library.c
 libcore_la_SOURCES += %D%/results.c %D%/sample.c
+libcore_la_SOURCES += %D%/simulate.c

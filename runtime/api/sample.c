@@ -15,18 +15,23 @@ static bool make_target(Subject *subject, const char *method, hunch_error *error
     return (subject->target = hn_target_new(subject->model, method, error));
 }
 
-hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options, hunch_error *error) {
-    const hunch_sample_options defaults = {0};
-    if (!options) options = &defaults;
+hunch_fit *hn_run_model(const hunch_model *model, const Backend *backend, const Target *target,
+                        const hunch_sample_options *options, hunch_error *error) {
     Subject subject = {.model = model,
-                       .make_target = make_target,
+                       .backend = backend,
+                       .target = target,
+                       .make_target = target ? NULL : make_target,
                        .warning = hunch_model_warning,
                        .no_gradient = hn_model_no_gradient(model)};
     if (!make_recipe(model, options->output, &subject.recipe, error)) return NULL;
     hunch_fit *fit = hn_sample_subject(&subject, options, error);
-    if (subject.target) hn_target_free(subject.target);
+    if (subject.target != target) hn_target_free(subject.target);
     free((char *)subject.recipe.data_json);
     return fit;
+}
+
+hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options, hunch_error *error) {
+    return hn_run_model(model, NULL, NULL, options ? options : &(hunch_sample_options){0}, error);
 }
 
 bool hunch_fit_save(const hunch_fit *fit, const hunch_model *model, const char *folder, bool force,

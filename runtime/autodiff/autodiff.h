@@ -18,6 +18,9 @@ void hn_gradients(Builder *b, Node *value, Node *const *inputs, size_t count, bo
 // One rule for each primitive. `d` holds the operands' tangents, NULL for zero; so may the result be.
 Node *hn_tangent_rule(Builder *b, Node *node, Node *const *d);
 
+// The rule for a draw (variates.c).
+Node *hn_variate_tangent(Builder *b, Node *draw, Node *const *d);
+
 // By position: whether the node depends on one that `sources` maps.
 bool *hn_dependents(Builder *b, const Order *order, const NodeMap *sources);
 

@@ -1,1 +1,2 @@
 libcore_la_SOURCES += %D%/autodiff.h %D%/rules.c %D%/forward.c %D%/transpose.c
+libcore_la_SOURCES += %D%/variates.c

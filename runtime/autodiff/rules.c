@@ -179,6 +179,7 @@ Node *hn_tangent_rule(Builder *b, Node *node, Node *const *d) {
     case OP_PRODUCT: return of_product(b, node, d[0]);
     case OP_PICK: return d[0] ? hn_pick(b, d[0], node->in[1]) : NULL;
     case OP_PLACE: return d[0] ? hn_place_at(b, node->length, d[0], node->in[1]) : NULL;
+    case OP_RANDOM: return hn_variate_tangent(b, node, d);
     case OP_SPECIAL: return of_special(b, node, d);
     case OP_FOREIGN:  // a tangent that nothing may use: see hn_missing_derivative
         if (node->foreign->has_derivative || node->foreign->is_int) return NULL;

@@ -143,3 +143,13 @@ char *hn_format(Context *c, const char *format, ...) {
 const char *hn_place(Context *c, Span where) {
     return where.source ? hn_format(c, "%s:%d", where.source->name, line_of(where)) : "the command";
 }
+
+void hn_refuse(Context *c, const char *format, ...) {
+    va_list arguments;
+    char cause[1024];
+    va_start(arguments, format);
+    hn_vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    hn_error(c->error, HUNCH_BAD_OPTION, "%s", cause);
+    hn_escape(c);
+}

@@ -47,6 +47,8 @@ typedef struct {
 bool hn_protect(Context *c, void (*job)(Context *c, void *argument), void *argument);
 
 _Noreturn void hn_fail(Context *c, Span where, const char *format, ...) HN_PRINTF(3);
+// The same for an option of the call, which has no place.
+_Noreturn void hn_refuse(Context *c, const char *format, ...) HN_PRINTF(2);
 // Escapes with what c->error already holds.
 _Noreturn void hn_escape(Context *c);
 // Records a warning, once.

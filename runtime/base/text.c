@@ -111,3 +111,11 @@ void hn_suggest(Suggestion *suggestion, const char *candidate) {
 const char *hn_suggestion_text(Context *c, const Suggestion *suggestion) {
     return suggestion->best ? hn_format(c, "; did you mean '%s'?", suggestion->best) : "";
 }
+
+bool hn_is_listed(const char *list, const char *word) {
+    for (size_t length; list && *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(word) && strncmp(list, word, length) == 0) return true;
+    }
+    return false;
+}

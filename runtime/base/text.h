@@ -21,6 +21,9 @@ void hn_text_append(Text *text, const char *bytes, size_t length);
 // Hands over the string, to be released with free(). NULL if memory ran out.
 char *hn_text_finish(Text *text, hunch_error *error);
 
+// Whether a comma-separated list, which may be NULL, has the word.
+bool hn_is_listed(const char *list, const char *word);
+
 // Keeps the candidate nearest to a misspelt name, for "did you mean".
 typedef struct {
     const char *wanted, *best;

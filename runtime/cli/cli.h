@@ -43,6 +43,9 @@ typedef struct {
     const char *proposal, *scan, *blocks, *family;
     size_t particles;
     double bound;
+    Words controls;
+    const char *wrt, *estimator, *write_data;
+    double tolerance, temperature;
     bool draws_observations;  // set by the command, and not by a flag
 } Arguments;
 
@@ -54,6 +57,7 @@ typedef struct {
     Status (*run)(const Arguments *arguments);
 } Command;
 
+extern const Command simulate_command, optimize_command;
 extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
 
 typedef enum {
@@ -126,5 +130,9 @@ void start_progress(Progress *progress);
 bool show_progress(void *progress, bool warming_up, double fraction);
 void erase_progress(Progress *progress);
 void stop_progress(Progress *progress);
+
+// sample.c: stops the progress, and prints and releases the fit. NULL reports `error` instead.
+Status finish_run(const Arguments *arguments, const hunch_model *model, hunch_fit *fit,
+                  const hunch_error *error, Progress *progress);
 
 #endif

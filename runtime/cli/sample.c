@@ -47,6 +47,25 @@ static hunch_sample_options sample_options(const Arguments *a) {
     };
 }
 
+Status finish_run(const Arguments *arguments, const hunch_model *model, hunch_fit *fit,
+                  const hunch_error *error, Progress *progress) {
+    erase_progress(progress);
+    size_t already_said = 0;
+    while (arguments->operand && hunch_model_warning(model, already_said)) already_said++;
+    Status status = fit ? print_fit(arguments, fit, already_said) : report_error(error);
+    if (fit && hunch_fit_about(fit)->interrupted) {
+        if (status != STATUS_BAD_INPUT) status = STATUS_INTERRUPTED;
+        fputs("Interrupted.", stderr);
+        const char *folder = arguments->resume ? arguments->resume : arguments->output;
+        if (folder && strcmp(hunch_fit_about(fit)->method, "simulate") != 0)
+            fprintf(stderr, " To go on: hunch sample --resume %s", folder);
+        fputc('\n', stderr);
+    }
+    stop_progress(progress);
+    hunch_fit_free(fit);
+    return status;
+}
+
 static Status sample(const Arguments *arguments, const hunch_model *model, const hunch_data *init) {
     hunch_error error;
     Progress progress;
@@ -56,19 +75,7 @@ static Status sample(const Arguments *arguments, const hunch_model *model, const
     options.on_progress = show_progress;
     start_progress(&progress);
     hunch_fit *fit = hunch_sample(model, &options, &error);
-    erase_progress(&progress);
-    size_t already_said = 0;
-    while (arguments->operand && hunch_model_warning(model, already_said)) already_said++;
-    Status status = fit ? print_fit(arguments, fit, already_said) : report_error(&error);
-    if (fit && hunch_fit_about(fit)->interrupted) {
-        if (status != STATUS_BAD_INPUT) status = STATUS_INTERRUPTED;
-        fputs("Interrupted.", stderr);
-        if (options.output) fprintf(stderr, " To go on: hunch sample --resume %s", options.output);
-        fputc('\n', stderr);
-    }
-    stop_progress(&progress);
-    hunch_fit_free(fit);
-    return status;
+    return finish_run(arguments, model, fit, &error, &progress);
 }
 
 static Status run_sample(const Arguments *arguments) {

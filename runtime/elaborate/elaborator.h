@@ -60,6 +60,7 @@ struct Elaborator {
     Frame at;
     const Mask *mask;
     size_t tick, depth, expression_count;
+    size_t members;       // of distributions, that are running
     Rng *rng;             // only for a lone expression, whose long runs of draws are made on the spot
     bool sees_missing;    // inside missing(...)
     const Links *links;   // or NULL
@@ -200,6 +201,12 @@ Tensor hn_stack(Elaborator *e, Tensor *items, size_t count);
 Tensor hn_run_body(Elaborator *e, Block block);
 void hn_run_tilde(Elaborator *e, const Stmt *statement, Variable *variable, const Subscripts *subscripts);
 void hn_finish_factors(Elaborator *e, Variable *variable);
+
+// ---- Varied inputs (varied.c) ----
+
+// A leaf in place of the constant, if the input is to be varied.
+Tensor hn_vary(Elaborator *e, const Variable *variable, Tensor value);
+void hn_note_step(Elaborator *e, const Expr *expr, Tensor value);
 
 // ---- Proposal files (proposal.c) ----
 

@@ -222,6 +222,7 @@ Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
              expr->kind == EXPR_STRING ? "a label can only index an array or be compared with a category"
                                        : "':' alone is only a subscript");
     Tensor value = EVALUATORS[expr->kind](e, expr);
+    hn_note_step(e, expr, value);
     e->depth--;
     e->b->site = before;
     return value;

@@ -60,10 +60,25 @@ struct Variable {
     struct Progress *progress;  // the elaborator's own
 };
 
+// An input that a leaf stands for, so that it can be differentiated.
+typedef struct {
+    Node *leaf;
+    Tensor value;
+} Varied;
+
+// A value in the user's own code that jumps as its operands change.
+typedef struct {
+    Node *node;
+    Span span;
+    bool is_within_law;  // in a member of a `dist`
+} Discontinuity;
+
 typedef struct {
     Factors factors;             // in the order of the statements
     LIST(Variable *) variables;  // the model's, in the order that they were completed
     LIST(Levels) levels;         // from 1
+    LIST(Varied) varied;
+    LIST(Discontinuity) steps;  // kept only if some input is varied
 } Graph;
 
 // What a model needs from the data, read once and then shared by every elaboration.
@@ -72,6 +87,7 @@ typedef struct {
     size_t count;
     Table by_name;
     bool redraws;  // the elaboration draws observed variables afresh, and none of its factors is observed
+    const char *varied;  // comma-separated names of those to keep out of the constants, or NULL
 } Inputs;
 
 // Each factor's `variable` is the model's, and its `value` is those `elements` of it, over the model's
@@ -97,6 +113,7 @@ Proposal *hn_elaborate_proposal(Elaborator *e, const Module *module);
 // For a module from hn_parse_expression.
 Tensor hn_elaborate_expression(Elaborator *e, Rng *rng);
 
+bool hn_is_declared(const Variable *variable);
 // Whether any of its elements is an unknown, and which are, in order.
 bool hn_is_unknown(const Variable *variable);
 const Map *hn_unknown_elements(Builder *b, const Variable *variable);

@@ -120,6 +120,8 @@ void hn_declare_inputs(Elaborator *e, Block block) {
     each_declaration(block, declare_sizes, e);
 }
 
+bool hn_is_declared(const Variable *variable) { return variable->progress->declaration; }
+
 static const Trace *trace_of(Elaborator *e, const Variable *variable) {
     return hn_copy(e->c, &(Trace){.variable = variable}, 1, sizeof(Trace));
 }
@@ -325,6 +327,7 @@ static void bind_declared(Elaborator *e, Variable *variable, const Declaration *
     check_sizes(e, d, &value, input ? "the data" : "its default");
     set_value(e, variable, value);
     check_declared_bounds(e, variable, d);
+    if (!variable->progress->has_tilde) variable->value = hn_vary(e, variable, variable->value);
     if (variable->progress->has_tilde && e->inputs->redraws)
         hn_redraw(e, variable);
     else if (variable->progress->has_tilde && input && input->missing_count)

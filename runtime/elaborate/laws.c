@@ -143,7 +143,9 @@ Tensor hn_call_member(Elaborator *e, const Law *law, const char *name, const Ten
         e->at.scope->domain = e->at.domain = hn_deeper(e->at.domain, hn_home(arguments[i]));
         hn_bind(e, e->at.scope, member->parameters.items[i].name, member->span, arguments[i]);
     }
+    e->members++;
     Tensor result = hn_run_body(e, member->body);
+    e->members--;
     e->at = outside;
     Shape wanted = strcmp(name, "draw") == 0 ? law->event : (Shape){0};
     if (result.ragged || !hn_same_shape(result.shape, wanted))

@@ -4,3 +4,4 @@ libcore_la_SOURCES += %D%/tensor.h %D%/graph.h %D%/elaborator.h %D%/domains.c %D
     %D%/transforms.c
 libcore_la_SOURCES += %D%/proposal.c
 libcore_la_SOURCES += %D%/externs.c
+libcore_la_SOURCES += %D%/varied.c

@@ -239,6 +239,7 @@ static void find_repeats(Elaborator *e, const Site *site, LawCall *call, const S
 static Tensor fixed_value(Elaborator *e, const Site *site) {
     Variable *variable = site->variable;
     Tensor given = hn_input_tensor(e, variable->input);
+    if (!site->law->is_int) given = hn_vary(e, variable, given);
     if (given.shape.rank == 0) return hn_broadcast(e, given, site->law->domain, site->law->event);
     if (given.shape.rank != site->selection.subscripts.count)
         FAIL(e, "--set gives '%s' %s, but it has %zu axes", variable->name, hn_shape_text(e, given.shape),

@@ -203,6 +203,60 @@ HUNCH_API hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_o
                                   hunch_error *error);
 HUNCH_API void hunch_fit_free(hunch_fit *fit);
 
+// ---- Simulation and optimisation. Each gives a fit; all zero is the default. ----
+
+// A variable of the model, and the mean that each of its elements is known to have.
+typedef struct {
+    const char *name;
+    double mean;
+} hunch_control;
+
+typedef struct {
+    uint64_t seed;
+    size_t draws;      // 10,000; with a tolerance, the most to take
+    double tolerance;  // go on until no output's mcse is above this
+    size_t threads;
+    const hunch_control *controls;
+    size_t control_count;
+    // Comma-separated inputs. For each, and each output, the fit gains a variable d_OUTPUT_d_INPUT, whose
+    // mean is the derivative of the output's.
+    const char *wrt;
+    const char *estimator;  // "pathwise", "score" or "gumbel": a mixture of the first two that is unbiased
+    double temperature;     // of gumbel: 0.5
+    // Means and sds come from all draws. The fit holds this many, for its quantiles: at least 4,000.
+    size_t kept_draws;
+
+    // As in hunch_sample_options.
+    const char *save;
+    double interval;
+    bool discard_draws;
+    const char *output;
+    bool force;
+    void *user;
+    bool (*on_progress)(void *user, bool warming_up, double fraction);
+} hunch_simulate_options;
+
+// Runs the model forward, through its proposal if it has one. Observed variables are drawn afresh.
+HUNCH_API hunch_fit *hunch_simulate(const hunch_model *model, const hunch_simulate_options *options,
+                                    hunch_error *error);
+// One data set drawn from the model, as JSON, with the unknowns that made it. Release with hunch_free.
+HUNCH_API char *hunch_simulate_data(const hunch_model *model, uint64_t seed, hunch_error *error);
+
+// As in hunch_sample_options. The seed chooses the starts.
+typedef struct {
+    uint64_t seed;
+    const hunch_data *init;
+    const char *save;
+    double interval;
+    void *user;
+    bool (*on_progress)(void *user, bool warming_up, double fraction);
+} hunch_optimize_options;
+
+// Maximises what hunch_model_logp gives. The fit has no draws, and its summary is of the Laplace
+// approximation: `mean` is the estimate, and `sd` its standard error.
+HUNCH_API hunch_fit *hunch_optimize(const hunch_model *model, const hunch_optimize_options *options,
+                                    hunch_error *error);
+
 // ---- Fits. A fit owns all that these calls point to. ----
 
 typedef enum { HUNCH_REAL, HUNCH_INT, HUNCH_ANGLE, HUNCH_UNIT_VECTOR } hunch_kind;

@@ -14,7 +14,7 @@ typedef struct Archive Archive;
 
 // The third key of a random stream, after the seed and the chain or block.
 enum { PURPOSE_MOVES = 1, PURPOSE_ROWS };
-enum { PURPOSE_STARTS = 32, PURPOSE_PILOT, PURPOSE_DRAWS, PURPOSE_PICKS };
+enum { PURPOSE_STARTS = 32, PURPOSE_TUNING, PURPOSE_PILOT, PURPOSE_DRAWS, PURPOSE_PICKS };
 
 typedef struct {
     uint64_t evaluations, gradients;  // the first counts the second, and is the run's measure of time
@@ -93,6 +93,9 @@ struct Backend {
     // After divergences: tunes again with more care, or returns false if it has no more to give.
     bool (*retune)(Run *run);
     void (*describe)(const Chain *chain, Adaptation *adaptation);
+    // Releases what run->state holds outside the run's arena, however the run ended. Not called with no
+    // state.
+    void (*close)(Run *run);
 };
 
 const Backend *hn_backend_named(const char *method, hunch_error *error);

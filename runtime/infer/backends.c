@@ -4,13 +4,16 @@
 #include "base/text.h"
 #include "infer/backend.h"
 
-#define BACKENDS(X) \
-    X(hn_nuts)      \
-    X(hn_hmc)       \
-    X(hn_mala)      \
-    X(hn_ula)       \
-    X(hn_mh)        \
-    X(hn_gibbs)
+#define BACKENDS(X)  \
+    X(hn_nuts)       \
+    X(hn_hmc)        \
+    X(hn_mala)       \
+    X(hn_ula)        \
+    X(hn_mh)         \
+    X(hn_gibbs)      \
+    X(hn_importance) \
+    X(hn_rejection)  \
+    X(hn_vi)
 
 #define DECLARE(backend) extern const Backend backend;
 #define AS_ROW(backend) &(backend),

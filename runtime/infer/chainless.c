@@ -1,6 +1,8 @@
 // Hands the results of a method without chains to the run's sink.
 #include "infer/chainless.h"
 
+#include "infer/chains.h"
+
 const char *const hn_chainless_stats[1] = {"lp__"};
 
 void hn_open_workers(Run *run) {
@@ -16,6 +18,14 @@ void hn_open_workers(Run *run) {
         hn_rng_start(&worker->rng, run->options.seed, i, PURPOSE_STARTS);
         run->worker_count++;
     }
+}
+
+void hn_start_worker(Run *run) {
+    Chain *worker = &run->chains[0];
+    hn_find_start(worker);
+    if (!worker->failed) return;
+    *run->context.error = worker->error;
+    hn_escape(&run->context);
 }
 
 uint64_t hn_worker_gradients(const Run *run) {

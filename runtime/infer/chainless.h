@@ -15,6 +15,8 @@ static inline size_t hn_wanted_draws(const Run *run) {
 
 // Gives each thread a workspace of the target, in run->chains[worker], which the run closes.
 void hn_open_workers(Run *run);
+// Moves the first of them to its next start, or fails.
+void hn_start_worker(Run *run);
 // The sum of their counts of gradients.
 uint64_t hn_worker_gradients(const Run *run);
 

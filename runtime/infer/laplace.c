@@ -2,8 +2,7 @@
 // importance sampling in general mixture classes".
 #include "infer/laplace.h"
 
-#include "infer/chains.h"
-#include "math/linalg.h"
+#include "infer/chainless.h"
 #include "math/special.h"
 
 static double target_density(void *chain, const double *position, double *gradient) {
@@ -12,11 +11,7 @@ static double target_density(void *chain, const double *position, double *gradie
 
 Peak hn_find_mode(Run *run, bool with_curvature) {
     Chain *worker = &run->chains[0];
-    hn_find_start(worker);
-    if (worker->failed) {
-        *run->context.error = worker->error;
-        hn_escape(&run->context);
-    }
+    hn_start_worker(run);
     return hn_find_peak(&run->context, target_density, worker, run->target->dimension, worker->position,
                         with_curvature);
 }
@@ -53,21 +48,21 @@ Laplace hn_fit_laplace(Run *run) {
     return laplace;
 }
 
-void hn_draw_laplace(const Laplace *laplace, Rng *rng, double *position, double *scratch) {
-    const Bell *bell = laplace->bells;
-    double left = hn_uniform(rng), half = laplace->degrees / 2,
-           stretch = sqrt(half / hn_random_gamma(rng, half));
-    while (bell + 1 < laplace->bells + laplace->count && (left -= bell->share) > 0) bell++;
-    hn_fill_normal(rng, bell->axes.dimension, scratch);
-    for (size_t i = 0; i < bell->axes.dimension; i++) scratch[i] *= stretch;
-    hn_to_position(&bell->axes, scratch, position);
+Laplace hn_gaussian(const Axes *axes) {
+    double log_constant = -(double)axes->dimension / 2 * log(2 * M_PI) - hn_axes_log_volume(axes);
+    return (Laplace){.bells = {{*axes, 1, log_constant}}, .count = 1, .degrees = INFINITY};
+}
+
+static double standard_density(const Bell *bell, double nu, const double *z) {
+    double squares = hn_dot(bell->axes.padded, z, z);
+    return bell->log_constant -
+           (isinf(nu) ? squares : (nu + (double)bell->axes.dimension) * log1p(squares / nu)) / 2;
 }
 
 // Leaves the standard coordinates in `z`.
 static double bell_density(const Bell *bell, double nu, const double *position, double *z) {
     hn_to_standard(&bell->axes, position, z);
-    return bell->log_constant -
-           (nu + (double)bell->axes.dimension) / 2 * log1p(hn_dot(bell->axes.padded, z, z) / nu);
+    return standard_density(bell, nu, z);
 }
 
 double hn_laplace_density(const Laplace *laplace, const double *position, double *scratch) {
@@ -79,18 +74,16 @@ double hn_laplace_density(const Laplace *laplace, const double *position, double
     return total;
 }
 
-// The upper triangular U with U U' equal to the covariance, by Cholesky with the coordinates reversed.
-static bool factor_covariance(Context *c, Axes *moments) {
-    size_t n = moments->dimension;
-    double *reversed = hn_new_vector(c, n * n);
-    for (size_t j = 0; j < n; j++)
-        for (size_t i = 0; i <= j; i++)
-            reversed[n * n - 1 - (i + n * j)] = moments->axes[i + moments->padded * j];
-    if (!hn_cholesky(NULL, n, reversed)) return false;
-    for (size_t j = 0; j < n; j++)
-        for (size_t i = 0; i < n; i++)
-            moments->axes[i + moments->padded * j] = reversed[n * n - 1 - (i + n * j)];
-    return true;
+double hn_draw_laplace(const Laplace *laplace, Rng *rng, double *position, double *scratch) {
+    const Bell *bell = laplace->bells;
+    double left = hn_uniform(rng), half = laplace->degrees / 2;
+    double stretch = isinf(half) ? 1 : sqrt(half / hn_random_gamma(rng, half));
+    while (bell + 1 < laplace->bells + laplace->count && (left -= bell->share) > 0) bell++;
+    hn_fill_normal(rng, bell->axes.dimension, scratch);
+    for (size_t i = 0; i < bell->axes.dimension; i++) scratch[i] *= stretch;
+    hn_to_position(&bell->axes, scratch, position);
+    return laplace->count == 1 ? standard_density(bell, laplace->degrees, scratch)
+                               : hn_laplace_density(laplace, position, scratch);
 }
 
 // The present fit counts for as many draws as it would take to learn a covariance.
@@ -99,16 +92,13 @@ static Bell refined(Context *c, const Laplace *laplace, const Bell *bell, size_t
     size_t n = bell->axes.dimension, padded = bell->axes.padded;
     Axes moments = hn_new_axes(c, n, false);
     double *z = hn_new_vector(c, n), total = 0, squares = 0;
-    hn_scale_axes(&moments, 0);
+    hn_clear_axes(&moments);
     for (size_t p = 0; p < count; p++, positions += padded) {
         double whole = hn_laplace_density(laplace, positions, z);
         double weight = weights[p] * exp(bell_density(bell, laplace->degrees, positions, z) - whole);
         total += weight, squares += weight * weight;
         hn_add_multiple(padded, moments.centre, moments.centre, weight, z);
-        for (size_t j = 0; j < n; j++) {
-            double *column = moments.axes + j * padded;
-            hn_add_multiple(hn_padded(j + 1), column, column, weight * z[j], z);
-        }
+        hn_add_outer_product(&moments, weight, z, z);
     }
     Bell result = {bell->axes, .share = total};
     if (!(squares > 0)) return result;
@@ -119,7 +109,7 @@ static Bell refined(Context *c, const Laplace *laplace, const Bell *bell, size_t
             double *entry = &moments.axes[i + padded * j];
             *entry = trust * *entry / total + (1 - trust) * (i == j) - moments.centre[i] * moments.centre[j];
         }
-    if (!factor_covariance(c, &moments)) return result;
+    if (!hn_factor_covariance(c, &moments)) return result;
     result.axes = hn_new_axes(c, n, false);
     hn_compose_axes(&bell->axes, &moments, &result.axes);
     return result;

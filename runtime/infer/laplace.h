@@ -14,16 +14,19 @@ typedef struct {
 
 typedef struct {
     Bell bells[MOST_MODES];
-    size_t count;  // 0 if no mode was found
-    double degrees;
+    size_t count;    // 0 if no mode was found
+    double degrees;  // infinite for a Gaussian
 } Laplace;
 
 // These two need hn_open_workers. The first climbs from the next start, and fails if there is none.
 Peak hn_find_mode(Run *run, bool with_curvature);
 Laplace hn_fit_laplace(Run *run);
 
-// `position` and `scratch` come from hn_new_vector.
-void hn_draw_laplace(const Laplace *laplace, Rng *rng, double *position, double *scratch);
+// The one Gaussian that is standard in these axes.
+Laplace hn_gaussian(const Axes *axes);
+
+// Both give the log density. `position` and `scratch` come from hn_new_vector.
+double hn_draw_laplace(const Laplace *laplace, Rng *rng, double *position, double *scratch);
 double hn_laplace_density(const Laplace *laplace, const double *position, double *scratch);
 
 // Moves each Student-t towards the moments of weighted positions, which are padded and lie one after another.

@@ -6,3 +6,5 @@ libcore_la_SOURCES += %D%/nuts.c %D%/gibbs.c %D%/hmc.c %D%/langevin.c %D%/mh.c
 libcore_la_SOURCES += %D%/chainless.c %D%/chainless.h
 libcore_la_SOURCES += %D%/ascent.c %D%/ascent.h %D%/axes.c %D%/axes.h %D%/peak.c %D%/peak.h %D%/laplace.c \
     %D%/laplace.h
+libcore_la_SOURCES += %D%/importance.c %D%/rejection.c %D%/vi.c
+libcore_la_SOURCES += %D%/optimize.c

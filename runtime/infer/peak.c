@@ -22,8 +22,7 @@ static void evaluate(void *user, Point *point) {
     hn_pull_gradient(&s->axes, s->gradient, point->gradient);
 }
 
-// A small share of a standard deviation, and of each coordinate's own size.
-static double step_along(const Axes *axes, size_t j) {
+double hn_step_along(const Axes *axes, size_t j) {
     double step = 1e-4;
     for (size_t i = 0; i <= j; i++)
         step = fmin(step, 1e-3 * fmax(1, fabs(axes->centre[i])) / fabs(axes->axes[j * axes->padded + i]));
@@ -63,7 +62,7 @@ static double fit_axes(Search *s) {
     size_t n = s->axes.dimension;
     double misfit = 0;
     for (size_t j = 0; j < n; j++) {
-        double step = step_along(&s->axes, j), *column = s->hessian + n * j;
+        double step = hn_step_along(&s->axes, j), *column = s->hessian + n * j;
         if (!difference_gradient(s, j, step, column) && !difference_gradient(s, j, step * 1e-4, column))
             return NAN;
     }

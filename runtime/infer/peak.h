@@ -19,6 +19,8 @@ typedef struct {
 // `start` must have a finite value and gradient.
 Peak hn_find_peak(Context *c, Objective *objective, void *user, size_t dimension, const double *start,
                   bool with_curvature);
+// For a difference along one axis: a small share of it, and of each coordinate's own size.
+double hn_step_along(const Axes *axes, size_t j);
 // Whether the second lies so near the first, in standard deviations, as to be the same.
 bool hn_same_peak(Context *c, const Peak *first, const Peak *second);
 

@@ -109,6 +109,7 @@ bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, R
     bool succeeded = hn_protect(&run.context, start_backend, &run);
 
     hn_crew_stop(run.crew);
+    if (backend->close && run.state) backend->close(&run);
     for (size_t i = 0; run.chains && i < (run.worker_count ? run.worker_count : run.options.chains); i++)
         if (run.chains[i].work) target->close(run.chains[i].work);
     hn_arena_free(&arena);

@@ -65,15 +65,7 @@ void hn_note(Job *job, const char *format, ...) {
     PUSH(&job->c, job->notes, hn_format(&job->c, "%s", note));
 }
 
-static bool lists(const char *list, const char *word) {
-    for (size_t length; list && *list; list += length + (list[length] == ',')) {
-        length = strcspn(list, ",");
-        if (length == strlen(word) && strncmp(list, word, length) == 0) return true;
-    }
-    return false;
-}
-
 bool hn_pass_is_on(const Job *job, const char *pass) {
     const char *disabled = job->model->options.disabled_passes;
-    return !lists(disabled, pass) && !lists(disabled, "all");
+    return !hn_is_listed(disabled, pass) && !hn_is_listed(disabled, "all");
 }

@@ -20,7 +20,7 @@ static Factor *as_observed(Job *job, const Factor *unknown) {
 }
 
 // Forward-only unknowns count if the point gives them, and are otherwise integrated out.
-static Node *joint_density(Job *job, const Point *point, Node *position) {
+static Node *joint_density(Job *job, const GivenPoint *point, Node *position) {
     Builder *b = &job->b;
     const Factors *factors = &job->graph->factors;
     bool *roots = hn_root_factors(job);
@@ -49,7 +49,7 @@ static Node *joint_density(Job *job, const Point *point, Node *position) {
 
 static void answer(Job *job, void *argument) {
     Query *query = argument;
-    Point point = hn_read_point(job, query->at);
+    GivenPoint point = hn_read_point(job, query->at);
     Node *position = hn_input(&job->b, INPUT_POSITION, point.length, false);
     Density density = hn_compile_density(job, joint_density(job, &point, position), position, true);
     double *gradient = hn_new_values(&job->b, point.length);

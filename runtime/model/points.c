@@ -24,7 +24,7 @@ static const Map *elements_given(Job *job, const Variable *variable, const Input
             hn_shape_text(job->e, shape));
 }
 
-Point hn_read_point(Job *job, const hunch_data *at) {
+GivenPoint hn_read_point(Job *job, const hunch_data *at) {
     Context *c = &job->c;
     LIST(Request) requests = {0};
     LIST(const Variable *) variables = {0};
@@ -35,7 +35,7 @@ Point hn_read_point(Job *job, const hunch_data *at) {
         PUSH(c, variables, variable);
     }
     const Input *inputs = hn_read_inputs(c, at, requests.items, requests.count);
-    Point point = {0};
+    GivenPoint point = {0};
     for (size_t i = 0; i < requests.count; i++) {
         if (!inputs[i].found) continue;
         PUSH(c, point.parts,
@@ -52,7 +52,7 @@ Point hn_read_point(Job *job, const hunch_data *at) {
     return point;
 }
 
-const Map *hn_find_in_point(Job *job, const Point *point, const Factor *factor) {
+const Map *hn_find_in_point(Job *job, const GivenPoint *point, const Factor *factor) {
     const PointPart *part = point->parts.items, *end = part + point->parts.count;
     while (part < end && part->variable != factor->variable) part++;
     if (part == end) return NULL;

@@ -79,6 +79,16 @@ Factors *hn_find_children(Job *job, const Factors *factors) {
     return children;
 }
 
+bool hn_has_evidence(const Job *job) {
+    for (size_t i = 0; i < job->graph->factors.count; i++) {
+        const Factor *factor = job->graph->factors.items[i];
+        if (factor->kind != FACTOR_TARGET &&
+            (hn_law_is(factor->law, "flat") || hn_law_is(factor->law, "icar")))
+            return false;
+    }
+    return true;
+}
+
 static bool needs_an_unknown(const Factors *factors, const bool *needed) {
     for (size_t i = 0; i < factors->count; i++)
         if (needed[i] && factors->items[i]->kind == FACTOR_UNKNOWN) return true;

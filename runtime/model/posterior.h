@@ -54,6 +54,9 @@ static inline int hn_input_index(const Factor *unknown) {
 // Whether the method is Metropolis-Hastings with the user's proposal.
 bool hn_follows_proposal(const Job *job, const char *method);
 
+// False if some prior is not normalised, so that the evidence means nothing.
+bool hn_has_evidence(const Job *job);
+
 // A named method gets every unknown, if it would otherwise have none.
 Posterior *hn_plan_posterior(Job *job, const char *method);
 // With Jacobians, as a scalar with no leaves.
@@ -87,11 +90,11 @@ typedef struct {
     LIST(PointPart) parts;
     size_t length;
     const double *values;  // the parts, one after another
-} Point;
+} GivenPoint;
 
-Point hn_read_point(Job *job, const hunch_data *at);
+GivenPoint hn_read_point(Job *job, const hunch_data *at);
 // Where a factor's value lies in the point, or NULL if the point does not give it.
-const Map *hn_find_in_point(Job *job, const Point *point, const Factor *factor);
+const Map *hn_find_in_point(Job *job, const GivenPoint *point, const Factor *factor);
 
 // ---- starts.c ----
 

@@ -25,6 +25,7 @@ static Shape saved_shape(Job *job, Tensor value) {
 }
 
 static void add_variable(Job *job, Saved *saved, const Variable *variable, const Map *elements) {
+    if (elements && variable->is_redrawn && hn_map_is_identity(elements)) elements = NULL;
     Tensor value = variable->value;
     Shape shape = saved_shape(job, value);
     SavedVariable entry = {variable->name,      is_angle(value.node) ? SAVED_ANGLE : kind_of(value),

@@ -29,7 +29,7 @@ typedef struct {
 } Start;
 
 // Binds the held integers to the values that they have, and first takes any that the point gives.
-static void fix_held(Posterior *p, const Point *point, double *held) {
+static void fix_held(Posterior *p, const GivenPoint *point, double *held) {
     Job *job = p->job;
     for (size_t i = 0; i < p->held.count; i++) {
         const Coordinates *at = &p->held.items[i];
@@ -54,7 +54,7 @@ static void start_from_point(Job *job, void *argument) {
     const Start *start = argument;
     Builder *b = &job->b;
     Posterior *p = hn_plan_coordinates(job, start->method, FORM_STANDARDISED);
-    Point point = hn_read_point(job, start->at);
+    GivenPoint point = hn_read_point(job, start->at);
     Node *given = hn_constant(b, point.values, point.length);
     LIST(const Coordinates *) set = {0};
     Nodes roots = {0};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gibbs/hooks.h"
+#include "model/optimum.h"
 
 static const hunch_model *model_of(const hunch_workspace *work) { return work->compiled->target.model; }
 
@@ -137,9 +138,12 @@ static void load_coordinates(void *work, const double *state) {
 static Saved compile_form(Job *job, Compiled *compiled, Form which) {
     CompiledForm *form = &compiled->forms[which];
     Posterior *p = form->posterior = hn_plan_coordinates(job, compiled->method, which);
+    bool seeks_maximum = strcmp(compiled->method, "optimize") == 0;
+    if (seeks_maximum) hn_drop_jacobians(p);
     bool with_gradient = strcmp(compiled->method, "mh") != 0 && strcmp(compiled->method, "gibbs") != 0;
     form->density = hn_compile_density(job, hn_posterior_density(p), p->position, with_gradient);
     Saved saved = hn_saved_variables(job);
+    if (seeks_maximum) saved = hn_keep_estimable(p, saved);
     form->draw = compile_draw(p, &saved);
     return saved;
 }

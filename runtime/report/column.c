@@ -203,6 +203,6 @@ Column hn_summarise_column(Summariser *s, const double *values) {
     }
     find_moments(s, &column);
     column.divergence_shift = divergence_shift(s->plan, values, out->q50);
-    if (s->plan->draws >= FEWEST_DRAWS) diagnose(s, &column);
+    if (s->plan->draws >= FEWEST_DRAWS && !s->plan->skips_diagnostics) diagnose(s, &column);
     return column;
 }

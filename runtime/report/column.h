@@ -20,6 +20,7 @@ typedef struct {
     const double *scores;     // from hn_normal_scores
     const size_t *divergent;  // as chain * draws + draw
     size_t divergent_count;
+    bool skips_diagnostics;  // it then needs no scores
 } ColumnPlan;
 
 // Release with free(). NULL if memory ran out.

@@ -7,7 +7,7 @@
 // Summarises values that were derived from the draws, and releases them.
 static bool summarise_derived(const hunch_fit *fit, double *values, double interval, hunch_summary *summary) {
     double *scores = hn_normal_scores(fit->info.chains, fit->info.draws);
-    ColumnPlan plan = {fit->info.chains, fit->info.draws, interval, scores, NULL, 0};
+    ColumnPlan plan = {fit->info.chains, fit->info.draws, interval, scores, .divergent = NULL};
     Summariser *summariser = scores ? hn_summariser_new(&plan) : NULL;
     bool done = summariser;
     if (done) *summary = hn_summarise_column(summariser, values).summary;

@@ -89,3 +89,9 @@ size_t hn_fit_find_stat(const hunch_fit *fit, const char *name) {
         if (strcmp(fit->info.stat_names[i], name) == 0) return i;
     return SIZE_MAX;
 }
+
+FitKind hn_fit_kind(const hunch_fit *fit) {
+    if (!fit->is_chainless) return FIT_OF_POSTERIOR;
+    if (strcmp(fit->info.method, "simulate") == 0) return FIT_OF_SIMULATION;
+    return strcmp(fit->info.method, "optimize") == 0 ? FIT_OF_OPTIMUM : FIT_OF_POSTERIOR;
+}

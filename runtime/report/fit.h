@@ -50,6 +50,10 @@ typedef struct Tuning {
 
 // ---- fit.c ----
 
+// The last two are not samples of a posterior: they answer for their own estimates, and may hold no draws.
+typedef enum { FIT_OF_POSTERIOR, FIT_OF_SIMULATION, FIT_OF_OPTIMUM } FitKind;
+FitKind hn_fit_kind(const hunch_fit *fit);
+
 hunch_fit *hn_fit_new(hunch_error *error);
 // Runs a job that may allocate from the fit's context, and fail through it.
 bool hn_fit_protect(hunch_fit *fit, void (*job)(Context *, void *), void *argument, hunch_error *error);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "data/data.h"
+#include "infer/backend.h"
 #include "report/collector.h"
 
 typedef struct {
@@ -85,16 +86,20 @@ static bool restore_draws(Sampling *s, hunch_error *error) {
 
 // ---- Any run ----
 
+static const MethodInfo *method_of(const Sampling *s, hunch_error *error) {
+    return s->subject->backend ? &s->subject->backend->info : hn_method_info(s->options.method, error);
+}
+
 static void settle_options(Context *c, void *argument) {
     Sampling *s = argument;
     hunch_sample_options *options = &s->options;
     hn_require(c, hn_settle_interval(&options->interval, c->error));
     options->no_summary |= options->discard_draws;
     if (options->resume) adopt_saved_run(c, s);
-    if (!options->method) options->method = "auto";
+    if (!options->method) options->method = s->subject->backend ? s->subject->backend->info.name : "auto";
     s->avoids_gradients = s->subject->no_gradient && strcmp(options->method, "auto") == 0;
     if (s->avoids_gradients) options->method = "mh";
-    const MethodInfo *method = hn_method_info(options->method, c->error);
+    const MethodInfo *method = method_of(s, c->error);
     hn_require(c, method);
     if (s->subject->no_gradient && !method->is_gradient_free)
         hn_fail(c, NOWHERE, "method %s needs a gradient, but %s; add one, or use method auto", method->name,
@@ -120,7 +125,7 @@ static void declare_fit(Context *c, void *argument) {
     hunch_fit *fit = s->fit;
     Subject *subject = s->subject;
     hn_copy_settings(c, &fit->settings, &s->options);
-    const MethodInfo *method = hn_method_info(s->options.method, c->error);
+    const MethodInfo *method = method_of(s, c->error);
     hn_require(c, method &&
                       (!subject->make_target || subject->make_target(subject, s->options.method, c->error)));
     for (size_t i = 0; subject->warning && subject->warning(subject->model, i); i++)
@@ -187,6 +192,7 @@ static bool run(Sampling *s, hunch_error *error) {
                           .has_blocks = s->subject->recipe.options.blocks,
                           .has_proposal = s->subject->recipe.options.proposal,
                           .init = o->init,
+                          .backend = s->subject->backend,
                           .checkpoint = s->checkpoint.state,
                           .checkpoint_size = s->checkpoint.size};
     Sink sink = hn_collector_sink(&s->collector);

@@ -10,6 +10,7 @@ struct Subject {
     Recipe recipe;  // only a run with an `output` needs its data
     const hunch_model *model;
     const char *no_gradient;  // why the density has none, or NULL
+    const Backend *backend;   // in place of the options' method, or NULL
     const Target *target;     // the caller's to release
     // Sets `target` for a method. NULL if it is set already.
     bool (*make_target)(Subject *subject, const char *method, hunch_error *error);
@@ -17,5 +18,8 @@ struct Subject {
 };
 
 hunch_fit *hn_sample_subject(Subject *subject, const hunch_sample_options *options, hunch_error *error);
+// The same for a compiled model (api/sample.c). With no `target`, it makes the method's own.
+hunch_fit *hn_run_model(const hunch_model *model, const Backend *backend, const Target *target,
+                        const hunch_sample_options *options, hunch_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/crew.h"
+#include "math/special_parts.h"
 #include "report/fit.h"
 
 // A batch is a cache line of neighbouring columns, unless that would take much memory. A thread is worth
@@ -97,6 +98,27 @@ static void adopt_estimates(hunch_fit *fit) {
     }
 }
 
+// An optimum's quantiles are those of a normal. A simulation that kept no draws has none.
+static bool summarise_estimates(hunch_fit *fit, hunch_error *error) {
+    if (!(fit->columns = hn_allocate(fit->info.draw_stride, sizeof *fit->columns)))
+        return hn_no_memory(error);
+    double outer = hn_inv_Phi(&(double){0.95}, 0), reach = hn_inv_Phi(&(double){0.5 + fit->interval / 2}, 0);
+    for (size_t i = fit->info.stat_count; i < fit->info.draw_stride; i++) {
+        double centre = hn_fit_kind(fit) == FIT_OF_OPTIMUM ? fit->estimates[i].mean : NAN,
+               sd = fit->estimates[i].sd;
+        fit->columns[i].summary = (hunch_summary){.q5 = centre - outer * sd,
+                                                  .q50 = centre,
+                                                  .q95 = centre + outer * sd,
+                                                  .lower = centre - reach * sd,
+                                                  .upper = centre + reach * sd,
+                                                  .ess_tail = NAN,
+                                                  .rhat = NAN};
+        fit->columns[i].constant = true;
+    }
+    adopt_estimates(fit);
+    return true;
+}
+
 bool hn_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_error *error) {
     const hunch_fit_info *info = &fit->info;
     if (fit->columns && fit->summarised == info->draws && fit->interval == interval) return true;
@@ -104,13 +126,18 @@ bool hn_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_err
     fit->columns = NULL;
     fit->interval = interval;
     fit->summarised = info->draws;
+    if (!info->draws && fit->estimates && hn_fit_kind(fit) != FIT_OF_POSTERIOR)
+        return summarise_estimates(fit, error);
     if (!info->chains || !info->draws || !info->values) return true;
 
     size_t divergent_count = 0, *divergent = list_divergent(fit, &divergent_count);
-    double *scores = hn_normal_scores(info->chains, info->draws);
-    ColumnPlan plan = {info->chains, info->draws, interval, scores, divergent, divergent_count};
+    bool is_simulation = hn_fit_kind(fit) == FIT_OF_SIMULATION;
+    double *scores = is_simulation ? NULL : hn_normal_scores(info->chains, info->draws);
+    ColumnPlan plan = {info->chains, info->draws,     interval,     scores,
+                       divergent,    divergent_count, is_simulation};
     fit->columns = hn_allocate(info->draw_stride, sizeof *fit->columns);
-    bool done = divergent && scores && fit->columns && summarise_columns(fit, plan, threads);
+    bool done =
+        divergent && (scores || is_simulation) && fit->columns && summarise_columns(fit, plan, threads);
     free(scores);
     free(divergent);
     if (done) return adopt_estimates(fit), true;

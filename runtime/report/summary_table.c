@@ -30,6 +30,9 @@ static size_t count_characters(const char *text, size_t length) {
 
 // Its name is whatever was added to `names` since `start`.
 static void add_row(Sheet *table, size_t start, Row row) {
+    FitKind kind = hn_fit_kind(table->fit);
+    if (kind == FIT_OF_SIMULATION) row.cells[6][0] = 0;
+    if (kind == FIT_OF_OPTIMUM) memcpy(row.cells[3], row.cells[4], CELL_BYTES), row.cells[4][0] = 0;
     row.name = start;
     row.name_length = table->names.length - start;
     hn_text_append(&table->rows, (const char *)&row, sizeof row);
@@ -75,6 +78,17 @@ static Row format_summary(const hunch_summary *s, bool constant, bool whole) {
     return row;
 }
 
+// The mean of many draws, or an optimum, has more digits than its sd suggests; and neither has diagnostics.
+static Row restyle(Row row, const hunch_summary *s, FitKind kind) {
+    if (kind == FIT_OF_POSTERIOR || s->sd == 0) return row;
+    int place =
+        kind == FIT_OF_OPTIMUM ? last_place(isnan(s->sd) ? s->mean : s->sd, 4) : last_place(s->mcse, 2);
+    if (kind == FIT_OF_OPTIMUM || s->mcse > 0) format_cell(row.cells[0], s->mean, place);
+    for (size_t i = 1; i < CELLS; i++)
+        if (strcmp(row.cells[i], "nan") == 0) hn_snprintf(row.cells[i], CELL_BYTES, "-");
+    return row;
+}
+
 static bool is_direction(const hunch_variable *variable) {
     return variable->kind == HUNCH_UNIT_VECTOR && variable->rank && !variable->elements;
 }
@@ -82,10 +96,11 @@ static bool is_direction(const hunch_variable *variable) {
 static void add_element(Sheet *table, const hunch_variable *variable, size_t offset) {
     const Column *column = &table->fit->columns[variable->first_column + offset];
     hunch_summary summary = column->summary;
-    if (variable->kind == HUNCH_ANGLE) {
+    bool has_draws = table->fit->info.draws;
+    if (has_draws && variable->kind == HUNCH_ANGLE) {
         table->has_angles = true;
         table->rows.failed |= !hn_summarise_angle(table->fit, variable->first_column + offset, &summary);
-    } else if (is_direction(variable)) {
+    } else if (has_draws && is_direction(variable)) {
         table->has_vectors = true;
         double length = hn_mean_length(table->fit, variable, offset);
         summary.mean /= length;
@@ -93,7 +108,8 @@ static void add_element(Sheet *table, const hunch_variable *variable, size_t off
     }
     size_t start = table->names.length;
     hn_text_element(&table->names, variable, offset, NAME_LABELLED);
-    add_row(table, start, format_summary(&summary, column->constant, variable->kind == HUNCH_INT));
+    Row row = format_summary(&summary, column->constant, variable->kind == HUNCH_INT);
+    add_row(table, start, restyle(row, &summary, hn_fit_kind(table->fit)));
 }
 
 static void add_cones(Sheet *table, const hunch_variable *variable) {
@@ -129,15 +145,16 @@ static void add_variable(Sheet *table, const hunch_variable *variable) {
     }
     if (shown < variable->count) {
         size_t start = table->names.length;
-        hn_text_add(&table->names, "  ... and %zu more of %s, none with a lower bulk ESS",
-                    variable->count - shown, variable->name);
+        hn_text_add(&table->names, "  ... and %zu more of %s%s", variable->count - shown, variable->name,
+                    hn_fit_kind(table->fit) == FIT_OF_POSTERIOR ? ", none with a lower bulk ESS" : "");
         add_row(table, start, (Row){0});
     }
-    if (is_direction(variable) && variable->count) add_cones(table, variable);
+    if (is_direction(variable) && variable->count && table->fit->info.draws) add_cones(table, variable);
 }
 
 static void add_headings(Sheet *table) {
     Row row = {.cells = {"mean", "sd", "", "median", "", "mcse", "ess_bulk", "ess_tail", "rhat"}};
+    if (hn_fit_kind(table->fit) == FIT_OF_OPTIMUM) row = (Row){.cells = {"estimate", "se"}};
     hn_snprintf(row.cells[2], CELL_BYTES, "%g%%", 50 - 50 * table->fit->interval);
     hn_snprintf(row.cells[4], CELL_BYTES, "%g%%", 50 + 50 * table->fit->interval);
     hn_text_put(&table->names, "");
@@ -173,7 +190,9 @@ static void add_header(Text *text, const hunch_fit *fit) {
     const hunch_fit_info *info = &fit->info;
     hn_text_add(text, "%s: ", info->method);
     if (!fit->is_chainless) hn_text_add(text, "%zu chain%s of ", info->chains, plural(info->chains));
-    hn_text_add(text, "%zu draw%s, seed %" PRIu64, info->draws, plural(info->draws), info->seed);
+    if (hn_fit_kind(fit) == FIT_OF_POSTERIOR)
+        hn_text_add(text, "%zu draw%s, ", info->draws, plural(info->draws));
+    hn_text_add(text, "seed %" PRIu64, info->seed);
     if (info->gradients) hn_text_add(text, ", %" PRIu64 " gradients", info->gradients);
     if (info->divergences)
         hn_text_add(text, ", %zu divergence%s", info->divergences, plural(info->divergences));
@@ -183,15 +202,18 @@ static void add_header(Text *text, const hunch_fit *fit) {
         hn_text_add(text, "log evidence %.3f, standard error %.2g\n", info->log_evidence,
                     info->log_evidence_se);
     for (size_t i = 0; i < fit->figures.count; i++)
-        hn_text_add(text, "%s %.6g%s", fit->figures.items[i].name, fit->figures.items[i].value,
-                    i + 1 < fit->figures.count ? ", " : "\n");
+        hn_text_add(text, "%s %.*g%s", fit->figures.items[i].name,
+                    fit->figures.items[i].value == floor(fit->figures.items[i].value) ? 15 : 6,
+                    fit->figures.items[i].value, i + 1 < fit->figures.count ? ", " : "\n");
 }
 
 static void add_footer(Text *text, const Sheet *table) {
     const hunch_fit *fit = table->fit;
-    hn_text_put(text, "\n");
+    bool has_verdict = fit->info.problem || hn_fit_kind(fit) == FIT_OF_POSTERIOR;
+    if (has_verdict || table->has_angles || table->has_vectors) hn_text_put(text, "\n");
     if (table->has_angles) hn_text_put(text, "Angles are summarised about their mean direction.\n");
     if (table->has_vectors) hn_text_put(text, "The mean of a unit vector is scaled to length 1.\n");
+    if (!has_verdict) return;
     if (fit->info.problem)
         hn_text_put(text, "The diagnostics FAIL: do not trust these estimates.\n");
     else if (hn_fit_precision(fit) < 1)

@@ -206,6 +206,15 @@ static void caution_about_steps(hunch_fit *fit) {
                 info->at_max_depth, fit->max_depth);
 }
 
+static void caution_about_tails(hunch_fit *fit) {
+    Culprits culprits = find_culprits(fit, has_wild_draw);
+    if (culprits.named)
+        CAUTION(fit,
+                "one draw makes most of the variance of %s; with such heavy tails, rely on the median and "
+                "the interval, and not on the mean and sd",
+                list_names(&fit->context, &culprits));
+}
+
 static void caution_about_columns(hunch_fit *fit) {
     Context *c = &fit->context;
     Culprits culprits = find_culprits(fit, output_overflows);
@@ -213,11 +222,7 @@ static void caution_about_columns(hunch_fit *fit) {
     if (fit->info.problem) return;
     if ((culprits = find_culprits(fit, is_imprecise)).named)
         CAUTION(fit, "more draws would sharpen %s", describe_shortfall(fit, &culprits));
-    if ((culprits = find_culprits(fit, has_wild_draw)).named)
-        CAUTION(fit,
-                "one draw makes most of the variance of %s; with such heavy tails, rely on the median and "
-                "the interval, and not on the mean and sd",
-                list_names(c, &culprits));
+    caution_about_tails(fit);
 }
 
 // The first that fails speaks, so causes come before their symptoms.
@@ -229,6 +234,10 @@ static void judge(Context *c, void *argument) {
     (void)c;
     fit->cautions.count = 0;
     fit->info.problem = fit->is_chainless ? fit->objection : NULL;
+    if (hn_fit_kind(fit) != FIT_OF_POSTERIOR) {
+        if (fit->columns) caution_about_tails(fit);
+        return;
+    }
     for (size_t i = 0; (fit->columns || !fit->info.draws) && !fit->info.problem && i < HN_COUNT(checks); i++)
         fit->info.problem = checks[i](fit);
     if (!fit->info.problem) fit->info.problem = fit->objection;

@@ -1,0 +1,73 @@
+// Running a model forward, and finding its maximum. Both give a fit, as sampling does.
+#include <stdlib.h>
+
+#include "report/sampling.h"
+#include "simulate/simulation.h"
+
+static bool check_options(hunch_simulate_options *o, hunch_error *error) {
+    if (!(o->tolerance >= 0 && o->tolerance < INFINITY) ||
+        !(o->temperature >= 0 && o->temperature < INFINITY))
+        return hn_error(error, HUNCH_BAD_OPTION,
+                        "the tolerance and the temperature must be positive and finite");
+    if ((double)o->draws > 1e15) return hn_error(error, HUNCH_BAD_OPTION, "draws are limited to 1e15");
+    if (o->estimator && !o->wrt)
+        return hn_error(error, HUNCH_BAD_OPTION, "an estimator is for derivatives, so it needs --wrt");
+    if (o->temperature && !(o->estimator && strcmp(o->estimator, "gumbel") == 0))
+        return hn_error(error, HUNCH_BAD_OPTION, "only the estimator gumbel has a temperature");
+    if (!o->temperature) o->temperature = 0.5;
+    return true;
+}
+
+// The model's own warnings are in the fit already.
+static void plan(Job *job, void *simulation) {
+    job->c.warnings.count = 0;
+    hn_plan_simulation(job, simulation);
+}
+
+hunch_fit *hunch_simulate(const hunch_model *model, const hunch_simulate_options *options,
+                          hunch_error *error) {
+    Simulation s = {.backend = {.info = {"simulate", hn_chainless_stats, 1, .is_chainless = true,
+                                         .is_gradient_free = true},
+                                .takes = TAKES_PROPOSAL,
+                                .run = hn_run_simulation},
+                    .model = *model};
+    if (options) s.options = *options;
+    const hunch_simulate_options *o = &s.options;
+    s.model.inputs.redraws = true, s.model.inputs.varied = o->wrt;
+    hunch_fit *fit = NULL;
+    if (check_options(&s.options, error) && (s.job = hn_job_new(&s.model, error)) &&
+        hn_job_run(s.job, plan, &s, error)) {
+        hunch_sample_options run = {.seed = o->seed,
+                                    .draws = hn_kept_draws(&s),
+                                    .threads = o->threads,
+                                    .save = o->save,
+                                    .interval = o->interval,
+                                    .discard_draws = o->discard_draws,
+                                    .output = o->output,
+                                    .force = o->force,
+                                    .user = o->user,
+                                    .on_progress = o->on_progress};
+        fit = hn_run_model(model, &s.backend, &s.target, &run, error);
+    }
+    hn_close_bulk(&s.pilot);
+    hn_close_bulk(&s.bulk);
+    hn_job_free(s.job);
+    return fit;
+}
+
+char *hunch_simulate_data(const hunch_model *model, uint64_t seed, hunch_error *error) {
+    return hn_fake_data(model, seed, error);
+}
+
+hunch_fit *hunch_optimize(const hunch_model *model, const hunch_optimize_options *options,
+                          hunch_error *error) {
+    extern const Backend hn_optimize;
+    const hunch_optimize_options o = options ? *options : (hunch_optimize_options){0};
+    hunch_sample_options run = {.seed = o.seed,
+                                .init = o.init,
+                                .save = o.save,
+                                .interval = o.interval,
+                                .user = o.user,
+                                .on_progress = o.on_progress};
+    return hn_run_model(model, &hn_optimize, NULL, &run, error);
+}

@@ -1,0 +1,109 @@
+// hunch simulate: run the model forward, for means, their derivatives and fake data.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli.h"
+
+// The caller frees the names, even on failure.
+static Status read_controls(const Words *pairs, hunch_control *controls) {
+    for (size_t i = 0; i < pairs->count; i++) {
+        const char *pair = pairs->items[i], *mean = strchr(pair, '=') + 1;
+        char *end;
+        controls[i] = (hunch_control){strndup(pair, (size_t)(mean - 1 - pair)), strtod(mean, &end)};
+        if (!controls[i].name) return complain(STATUS_BAD_INPUT, "out of memory");
+        if (end == mean || *end)
+            return complain(STATUS_BAD_USAGE, "--control needs NAME=MEAN, with a number for MEAN, not '%s'",
+                            pair);
+    }
+    return STATUS_DONE;
+}
+
+// Fake data can be made again, but real data cannot.
+static bool holds_other_data(const char *path) {
+    static const char mark[] = "{\n\"simulated with seed\"";
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return false;
+    char start[sizeof mark] = "";
+    FILE *file = fopen(path, "rb");
+    bool is_fake = file && fread(start, 1, sizeof mark - 1, file) && strcmp(start, mark) == 0;
+    if (file) fclose(file);
+    return !is_fake;
+}
+
+static Status check_data_file(const Arguments *arguments) {
+    const char *path = arguments->write_data, *ending = strrchr(path, '.');
+    if (ending && strcasecmp(ending, ".csv") == 0)
+        return complain(STATUS_BAD_USAGE,
+                        "--write-data writes JSON, so give it a name that does not end in %s", ending);
+    if (!arguments->force && holds_other_data(path))
+        return complain(STATUS_BAD_INPUT,
+                        "%s exists, and is not simulated data; choose another name, or add --force", path);
+    return STATUS_DONE;
+}
+
+static Status write_data(const char *path, const hunch_model *model, uint64_t seed) {
+    hunch_error error;
+    char *json = hunch_simulate_data(model, seed, &error);
+    if (!json) return report_error(&error);
+    FILE *file = fopen(path, "wb");
+    bool written = file && fputs(json, file) >= 0;
+    written &= file && fclose(file) == 0;
+    Status status =
+        written ? STATUS_DONE : complain(STATUS_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    hunch_free(json);
+    return status;
+}
+
+static Status simulate(const Arguments *a, const hunch_model *model, const hunch_control *controls,
+                       uint64_t seed) {
+    Progress progress;
+    hunch_error error;
+    hunch_simulate_options options = {
+        .seed = seed,
+        .draws = a->draws,
+        .tolerance = a->tolerance,
+        .threads = choose_threads(a),
+        .controls = controls,
+        .control_count = a->controls.count,
+        .wrt = a->wrt,
+        .estimator = a->estimator,
+        .temperature = a->temperature,
+        .kept_draws = a->output && !a->tolerance ? a->draws : 0,
+        .save = a->save,
+        .interval = a->interval,
+        .discard_draws = a->no_summary,
+        .output = a->output,
+        .force = a->force,
+        .user = &progress,
+        .on_progress = show_progress,
+    };
+    start_progress(&progress);
+    hunch_fit *fit = hunch_simulate(model, &options, &error);
+    return finish_run(a, model, fit, &error, &progress);
+}
+
+static Status run_simulate(const Arguments *given) {
+    Arguments arguments = *given;
+    arguments.draws_observations = true;
+    hunch_model *model = NULL;
+    uint64_t seed = choose_seed(given);
+    hunch_control *controls = calloc(given->controls.count + 1, sizeof *controls);
+    if (!controls) return complain(STATUS_BAD_INPUT, "out of memory");
+    Status status = read_controls(&given->controls, controls);
+    if (status == STATUS_DONE && given->write_data) status = check_data_file(given);
+    if (status == STATUS_DONE) status = load_model(&arguments, &model);
+    if (status == STATUS_DONE && given->write_data) status = write_data(given->write_data, model, seed);
+    if (status == STATUS_DONE) status = simulate(given, model, controls, seed);
+    if (model) hunch_model_free(model);
+    for (size_t i = 0; i < given->controls.count; i++) free((char *)controls[i].name);
+    free(controls);
+    return status;
+}
+
+const Command simulate_command = {
+    "simulate", "MODEL", "Run the model forward; estimate means and their derivatives.",
+    "--data --column --set --link --draws --tolerance --control --proposal --wrt --estimator --temperature "
+    "--write-data --seed --threads --output --force --save --interval --no-summary --json",
+    run_simulate};
