@@ -1,2 +1,3 @@
 EXTRA_DIST += %D%/clinics.hunch %D%/clinics.csv
 EXTRA_DIST += %D%/bivariate_normal.hunch %D%/bivariate_normal_proposal.hunch %D%/metropolis_chain.hunch
+EXTRA_DIST += $(wildcard $(top_srcdir)/%D%/simulate/*.hunch)

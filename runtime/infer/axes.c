@@ -38,7 +38,7 @@ void hn_scale_axes(Axes *basis, double factor) {
 // x += A z, for the first `count` elements of z.
 INLINE void add_axes(const Axes *basis, const double *z, size_t count, double *x) {
     if (basis->is_diagonal)
-        for (size_t i = 0; i < basis->padded; i += LANES) VEC(x + i) += VEC(basis->axes + i) * VEC(z + i);
+        for (size_t i = 0; i < basis->padded; i += VEC_LANES) VEC(x + i) += VEC(basis->axes + i) * VEC(z + i);
     else
         for (size_t j = 0; j < count; j++)
             hn_add_multiple(hn_padded(j + 1), x, x, z[j], basis->axes + j * basis->padded);
@@ -51,7 +51,7 @@ CLONED static void to_position(const Axes *basis, const double *z, double *x) {
 
 CLONED static void pull_gradient(const Axes *basis, const double *gradient, double *pulled) {
     if (basis->is_diagonal)
-        for (size_t i = 0; i < basis->padded; i += LANES)
+        for (size_t i = 0; i < basis->padded; i += VEC_LANES)
             VEC(pulled + i) = VEC(basis->axes + i) * VEC(gradient + i);
     else
         for (size_t j = 0; j < basis->dimension; j++)
@@ -89,7 +89,7 @@ void hn_clear_axes(Axes *moments) {
 CLONED static void add_outer_product(Axes *moments, double weight, const double *x, const double *y) {
     double *column = moments->axes;
     if (moments->is_diagonal)
-        for (size_t i = 0; i < moments->padded; i += LANES)
+        for (size_t i = 0; i < moments->padded; i += VEC_LANES)
             VEC(column + i) += weight * VEC(x + i) * VEC(y + i);
     else
         for (size_t j = 0; j < moments->dimension; j++, column += moments->padded)

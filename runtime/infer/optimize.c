@@ -139,10 +139,6 @@ static Peak highest_peak(Run *run) {
 
 static void run_optimize(Run *run) {
     Context *c = &run->context;
-    if (run->target->update_discrete)
-        hn_fail(c, NOWHERE,
-                "optimize needs every discrete unknown summed out, and here some cannot be; fix them with "
-                "--set, or try 'hunch sample'");
     hn_open_workers(run);
     size_t columns = run->target->column_count;
     Optimum o = {run,

@@ -252,9 +252,6 @@ static bool is_mean_field(Run *run) {
 static void run_vi(Run *run) {
     Context *c = &run->context;
     const Target *target = run->target;
-    if (target->update_discrete)
-        hn_fail(c, NOWHERE,
-                "vi needs every discrete unknown summed out, and here some cannot be; try --method auto");
     size_t n = target->dimension;
     bool diagonal = is_mean_field(run);
     Vi vi = {run,

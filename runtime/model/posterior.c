@@ -103,8 +103,10 @@ bool hn_follows_proposal(const Job *job, const char *method) {
     return job->proposal && strcmp(method, "mh") == 0;
 }
 
-static bool has_gibbs_steps(const char *method) {
-    static const char *const methods[] = {"auto", "nuts", "hmc", "mala", "ula", "mh", "gibbs"};
+// By Gibbs steps; or, for the last two, by drawing it forward.
+static bool takes_integers(const char *method) {
+    static const char *const methods[] = {"auto", "nuts",  "hmc",        "mala",     "ula",
+                                          "mh",   "gibbs", "importance", "rejection"};
     for (size_t i = 0; i < HN_COUNT(methods); i++)
         if (strcmp(method, methods[i]) == 0) return true;
     return false;
@@ -114,10 +116,10 @@ static bool has_gibbs_steps(const char *method) {
 static void hold(Posterior *p, Factor *factor, const char *method) {
     Job *job = p->job;
     Builder *b = &job->b;
-    if (!has_gibbs_steps(method))
+    if (!takes_integers(method))
         hn_fail(&job->c, factor->statement->span,
-                "'%s' is a discrete unknown that cannot be summed out, which %s cannot sample; use the "
-                "default method",
+                "'%s' is a discrete unknown that cannot be summed out, which %s cannot handle; fix it "
+                "with --set, or sample it with the default method",
                 factor->variable->name, method);
     Tensor low, high;
     hn_bounds(job->e, factor->law, &low, &high);

@@ -33,7 +33,8 @@ static void run_pilot(Run *run, Pilot *pilot) {
     hn_open_bulk(run, bulk);
     Pool pool = hn_bulk_pool(run, bulk, PURPOSE_PILOT);
     size_t count = pilot->count =
-        (size_t)fmax(fmin(PILOT_VALUES / (double)pool.columns, MOST_PILOT), LEAST_PILOT) / LANES * LANES;
+        (size_t)fmax(fmin(PILOT_VALUES / (double)pool.columns, MOST_PILOT), LEAST_PILOT) / VEC_LANES *
+        VEC_LANES;
     pilot->values = hn_run_alloc(run, pool.columns, count * sizeof(double));
     for (size_t done = 0; done < count; done += pool.count) {
         hn_refill_pool(&pool, count - done);

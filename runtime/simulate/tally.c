@@ -47,8 +47,9 @@ CLONED static Tally tally_column(const double *x, size_t count) {
     double origin = isfinite(x[0]) ? x[0] : 0;
     Vec sums[2] = {0}, squares[2] = {0};
     size_t i = 0;
-    for (; i + 2 * (size_t)LANES <= count; i += 2 * (size_t)LANES) {
-        Vec first = *(const LooseVec *)(x + i) - origin, second = *(const LooseVec *)(x + i + LANES) - origin;
+    for (; i + 2 * (size_t)VEC_LANES <= count; i += 2 * (size_t)VEC_LANES) {
+        Vec first = *(const LooseVec *)(x + i) - origin,
+            second = *(const LooseVec *)(x + i + VEC_LANES) - origin;
         sums[0] += first, squares[0] += first * first;
         sums[1] += second, squares[1] += second * second;
     }
