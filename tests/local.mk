@@ -22,6 +22,7 @@ include %D%/math/local.mk
 include %D%/stdlib/local.mk
 include %D%/data/local.mk
 include %D%/core/local.mk
+include %D%/language/local.mk
 include %D%/discrete/local.mk
 include %D%/gibbs/local.mk
 include %D%/infer/local.mk

@@ -87,6 +87,14 @@ bool hn_protect(Context *c, void (*job)(Context *c, void *argument), void *argum
     return true;
 }
 
+bool hn_try_within(Context *c, void (*job)(Context *c, void *argument), void *argument) {
+    jmp_buf outer;
+    memcpy(outer, c->escape, sizeof outer);
+    bool done = hn_protect(c, job, argument);
+    memcpy(c->escape, outer, sizeof outer);
+    return done;
+}
+
 void hn_escape(Context *c) { longjmp(c->escape, 1); }
 
 void hn_fail(Context *c, Span where, const char *format, ...) {

@@ -9,12 +9,6 @@ static bool keeps_ints(Op op) {
 
 static bool is_comparison(Op op) { return op >= OP_LESS && op <= OP_AND; }
 
-static bool fits_double(const Node *node) { return node->range.low > -0x1p53 && node->range.high < 0x1p53; }
-
-static int64_t int_at(Tensor t, size_t i) {
-    return t.exact ? t.exact[i] : (int64_t)hn_constant_at(t.node, i);
-}
-
 // OP_DIV stands for floor division. False on overflow.
 static bool exact_op(Op op, int64_t x, int64_t y, int64_t *out) {
     __int128_t wide = x, rest = y ? wide % y : 0;
@@ -39,25 +33,22 @@ static bool exact_op(Op op, int64_t x, int64_t y, int64_t *out) {
     return wide == *out;
 }
 
-static bool has_exact_value(Tensor t) {
-    return t.is_int && hn_is_constant(t.node) && (t.exact || fits_double(t.node));
-}
-
 // Works `result` out again in 64 bits, if doubles may have rounded it.
 static Tensor made_exact(Elaborator *e, Op op, Tensor x, Tensor y, Tensor result) {
-    if (!has_exact_value(x) || !has_exact_value(y) || (!x.exact && !y.exact && fits_double(result.node)))
+    if (!hn_has_exact_value(x) || !hn_has_exact_value(y) ||
+        (!x.exact && !y.exact && hn_fits_double(result.node)))
         return result;
     size_t length = result.node->length;
     int64_t *exact = NEW_ARRAY(e->c, int64_t, length);
     double *values = hn_new_values(e->b, length);
     for (size_t i = 0; i < length; i++) {
-        if (!exact_op(op, int_at(x, i), int_at(y, i), &exact[i]) && !hn_is_excused(e, result, i))
+        if (!exact_op(op, hn_int_at(x, i), hn_int_at(y, i), &exact[i]) && !hn_is_excused(e, result, i))
             FAIL(e, "the result, about %g, overflows a 64-bit int; write one operand as a real, like 2.0",
                  hn_constant_at(result.node, i));
         values[i] = (double)exact[i];
     }
     result.node = hn_constant(e->b, values, length);
-    result.exact = fits_double(result.node) ? NULL : exact;
+    result.exact = hn_fits_double(result.node) ? NULL : exact;
     return result;
 }
 
@@ -69,7 +60,7 @@ static void check_divisor(Elaborator *e, Tensor divisor) {
 
 // Something with the same remainder, whose products never round: (a * x + c) % m stays exact.
 static Node *congruent(Builder *b, Node *x, Node *divisor, int depth) {
-    if (fits_double(x) || depth == 0) return x;
+    if (hn_fits_double(x) || depth == 0) return x;
     if (x->op == OP_MUL || x->op == OP_SQUARE)
         return hn_apply(b, OP_MUL_MOD, congruent(b, x->in[0], divisor, depth - 1),
                         congruent(b, x->in[x->arity - 1], divisor, depth - 1), divisor);
@@ -82,17 +73,30 @@ static Tensor like(Tensor model, Node *node, bool is_int) {
     return (Tensor){node, model.domain, model.shape, is_int, .ragged = model.ragged};
 }
 
+static Tensor choose(Elaborator *e, Tensor condition, Tensor yes, Tensor no) {
+    Tensor result =
+        like(condition, hn_select(e->b, condition.node, yes.node, no.node), yes.is_int && no.is_int);
+    if (!(yes.exact || no.exact) || !hn_has_exact_value(yes) || !hn_has_exact_value(no) ||
+        !hn_is_constant(condition.node))
+        return result;
+    int64_t *exact = NEW_ARRAY(e->c, int64_t, result.node->length);
+    for (size_t i = 0; i < result.node->length; i++)
+        exact[i] = hn_int_at(hn_constant_at(condition.node, i) != 0 ? yes : no, i);
+    result.exact = exact;
+    return result;
+}
+
 Tensor hn_operate(Elaborator *e, Op op, Tensor *x, const char *what) {
     size_t arity = op == OP_INV_LOGIT || op == OP_LOG1P_EXP ? 1 : (size_t)hn_ops[op].arity;
     hn_align(e, x, arity, what);
     Node *in[3] = {0};
     for (size_t k = 0; k < arity; k++) in[k] = x[k].node;
-    if (op == OP_SELECT) return like(x[0], hn_select(e->b, in[0], in[1], in[2]), x[1].is_int && x[2].is_int);
+    if (op == OP_SELECT) return choose(e, x[0], x[1], x[2]);
     bool of_ints = x[0].is_int && x[arity - 1].is_int;
     if (op == OP_MOD && of_ints) check_divisor(e, x[1]), in[0] = congruent(e->b, in[0], in[1], 3);
     Node *node = hn_apply(e->b, op, in[0], in[1], in[2]);
     if (op >= OP_FLOOR && op <= OP_ROUND)
-        return of_ints ? x[0] : like(x[0], node, hn_is_constant(node) && fits_double(node));
+        return of_ints ? x[0] : like(x[0], node, hn_is_constant(node) && hn_fits_double(node));
     if (!is_comparison(op) && !(of_ints && keeps_ints(op))) return like(x[0], node, false);
     if (of_ints && hn_is_constant(node) && (op == OP_NEG || op == OP_MUL) && node->range.low <= 0 &&
         node->range.high >= 0)
@@ -125,23 +129,23 @@ static Tensor reduce_exactly(Elaborator *e, Op op, Tensor x, const Map *map, Ten
     for (size_t p = 0; op == OP_GREATEST && p < map->extent; p++) exact[p] = INT64_MIN;
     for (size_t i = 0; i < map->length; i++) {
         size_t p = hn_map_at(map, i);
-        if (!exact_op(op == OP_GREATEST ? OP_MAX : OP_ADD, exact[p], int_at(x, i), &exact[p]))
+        if (!exact_op(op == OP_GREATEST ? OP_MAX : OP_ADD, exact[p], hn_int_at(x, i), &exact[p]))
             FAIL(e, "the sum overflows a 64-bit int");
         values[p] = (double)exact[p];
     }
     result.node = hn_constant(e->b, values, map->extent);
-    result.exact = fits_double(result.node) ? NULL : exact;
+    result.exact = hn_fits_double(result.node) ? NULL : exact;
     return result;
 }
 
 Tensor hn_reduce_all(Elaborator *e, Op op, Tensor x) {
-    if (hn_rank(x) == 0) return x;
+    if (hn_rank(x) == 0) return hn_refuse_if_repeated(e), x;
     const Domain *home = hn_home(x);
     const Map *map =
         hn_map_product(e->b, hn_ancestry(e, x.domain, home), hn_map_zeros(e->b, hn_shape_count(x.shape)));
     Node *node = op == OP_SCATTER ? hn_sum_by(e->b, x.node, map) : hn_reduce(e->b, op, x.node, map);
     Tensor result = {node, home, .is_int = x.is_int && op != OP_PRODUCT && (op == OP_SCATTER || map->length)};
-    return result.is_int && has_exact_value(x) && (x.exact || !fits_double(node))
+    return result.is_int && hn_has_exact_value(x) && (x.exact || !hn_fits_double(node))
                ? reduce_exactly(e, op, x, map, result)
                : result;
 }
@@ -153,6 +157,7 @@ Tensor hn_all(Elaborator *e, Tensor conditions) {
 }
 
 Tensor hn_length(Elaborator *e, Tensor x) {
+    if (hn_rank(x) == 0) hn_refuse_if_repeated(e);
     if (!x.ragged) {
         Tensor length = hn_int_value(e, (int64_t)hn_shape_count(x.shape));
         length.levels = x.shape.rank == 1 ? x.shape.levels[0] : 0;

@@ -41,7 +41,7 @@ static Tensor fill(Elaborator *e, Tensor *x, size_t count) {
 
 // Along the first axis. A scalar counts as one element.
 static Tensor concat(Elaborator *e, Tensor *x, size_t count) {
-    Tensor result = {.domain = e->root, .is_int = true};
+    const Domain *domain = e->root;
     size_t total = 0, offset = 0;
     for (size_t i = 0; i < count; i++) {
         if (x[i].ragged) FAIL(e, "concat needs arrays whose lengths do not vary by pass");
@@ -51,21 +51,18 @@ static Tensor concat(Elaborator *e, Tensor *x, size_t count) {
             FAIL(e, "concat cannot join %s to %s", hn_shape_text(e, x[i].shape),
                  hn_shape_text(e, x[0].shape));
         total = hn_checked_length(e->b, total + x[i].shape.sizes[0], 1);
-        result.domain = hn_deeper(result.domain, x[i].domain);
-        result.is_int = result.is_int && x[i].is_int;
+        domain = hn_deeper(domain, x[i].domain);
     }
-    Shape row = hn_axes(x[0].shape, 1, x[0].shape.rank - 1);
-    result.shape = hn_join_shapes(e, hn_vector_shape(total), row);
-    size_t passes = result.domain->size,
-           extent = hn_checked_length(e->b, passes, hn_shape_count(result.shape));
-    Piece *pieces = NEW_ARRAY(e->c, Piece, count);
-    for (size_t i = 0; i < count; offset += x[i++].shape.sizes[0])
-        pieces[i] =
-            (Piece){hn_lift(e, x[i], result.domain).node,
-                    hn_map_strided(e->b, extent, (int64_t)(offset * passes), passes * x[i].shape.sizes[0], 1,
-                                   hn_shape_count(row), (int64_t)(total * passes))};
-    result.node = hn_scatter(e->b, extent, pieces, count);
-    return result;
+    Shape row = hn_axes(x[0].shape, 1, x[0].shape.rank - 1),
+          shape = hn_join_shapes(e, hn_vector_shape(total), row);
+    size_t passes = domain->size, extent = hn_checked_length(e->b, passes, hn_shape_count(shape));
+    const Map **maps = NEW_ARRAY(e->c, const Map *, count);
+    for (size_t i = 0; i < count; offset += x[i++].shape.sizes[0]) {
+        x[i] = hn_lift(e, x[i], domain);
+        maps[i] = hn_map_strided(e->b, extent, (int64_t)(offset * passes), passes * x[i].shape.sizes[0], 1,
+                                 hn_shape_count(row), (int64_t)(total * passes));
+    }
+    return hn_put_together(e, x, maps, count, domain, shape);
 }
 
 // There are as many sums as the category has levels, or else as the largest group's number.

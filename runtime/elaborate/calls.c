@@ -106,21 +106,78 @@ static bool states_shapes(const Function *function) {
     return false;
 }
 
-Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *given, size_t count) {
-    const Declaration *parameters = function->parameters.items;
-    hn_check_arity(e, function->name, function->parameters, count);
-    Repeats repeats = {.base = e->at.drawing ? e->at.domain : NULL};
-    Tensor *spread = function->is_extern || states_shapes(function) ? NEW_ARRAY(e->c, Tensor, count) : NULL;
-    for (size_t i = 0; spread && i < count; i++)
-        hn_add_repeats(e, &repeats, given[i], parameters[i].sizes.count, function->name);
-    for (size_t i = 0; spread && i < count; i++)
-        spread[i] = hn_spread(e, &repeats, given[i], parameters[i].sizes.count);
-    Frame outside =
-        hn_enter(e, function->module, function->parameters, spread ? spread : given, function->name);
+typedef struct {
+    const Function *function;
+    const Tensor *arguments;
+} Call;
+
+static Tensor run_call(Elaborator *e, const void *user) {
+    const Call *call = user;
+    const Function *function = call->function;
+    Frame outside = hn_enter(e, function->module, function->parameters, call->arguments, function->name);
     Tensor result =
-        function->is_extern ? hn_call_extern(e, function, spread) : hn_run_body(e, function->body);
+        function->is_extern ? hn_call_extern(e, function, call->arguments) : hn_run_body(e, function->body);
     e->at = outside;
-    return hn_collect(e, &repeats, result);
+    return result;
+}
+
+static Tensor run_some_repeats(Elaborator *e, const void *user) {
+    Call call = *(const Call *)user;
+    size_t count = call.function->parameters.count;
+    Tensor *arguments = hn_copy(e->c, call.arguments, count, sizeof *arguments);
+    for (size_t i = 0; i < count; i++) arguments[i] = hn_live_part(e, arguments[i]);
+    Tensor result = run_call(e, &(Call){call.function, arguments});
+    if (result.ragged) FAIL(e, "the rows of an array must all have one length");
+    return result;
+}
+
+static Tensor repeat_call(Elaborator *e, const void *user) {
+    const Call *call = user;
+    Declarations parameters = call->function->parameters;
+    Repeats repeats = {.base = e->at.drawing ? e->at.domain : NULL};
+    Tensor *spread = NEW_ARRAY(e->c, Tensor, parameters.count);
+    for (size_t i = 0; i < parameters.count; i++)
+        hn_add_repeats(e, &repeats, call->arguments[i], parameters.items[i].sizes.count,
+                       call->function->name);
+    for (size_t i = 0; i < parameters.count; i++)
+        spread[i] = hn_spread(e, &repeats, call->arguments[i], parameters.items[i].sizes.count);
+    Call each = {call->function, spread};
+    if (!repeats.shape.rank && !repeats.ragged) return run_call(e, &each);
+    if (call->function->module == e->library || call->function->is_extern)
+        return hn_collect(e, &repeats, run_call(e, &each));
+    return hn_collect(
+        e, &repeats,
+        hn_run_in_parts(e, hn_repeats_domain(e, &repeats), (Work){run_some_repeats, .user = &each}));
+}
+
+void hn_refuse_if_repeated(Elaborator *e) {
+    if (e->repeats_call) FAIL(e, "this needs the whole array");
+}
+
+// A function that was written for single numbers, with loops or conditions, is called for each element.
+// It is never taken so if that could change what a sum or a mean in it stands for.
+static Tensor call_with_arrays(Elaborator *e, const Call *call, size_t rank) {
+    bool failed, repeated = e->repeats_call;
+    Tensor result = hn_try(e, (Work){run_call, .user = call}, &failed);
+    if (!failed) return result;
+    if (hn_parts_may_help(e)) hn_escape(e->c);
+    const hunch_error *first = hn_copy(e->c, e->c->error, 1, sizeof *first);
+    e->repeats_call = true;
+    result = hn_try(e, (Work){repeat_call, .user = call}, &failed);
+    e->repeats_call = repeated;
+    failed |= hn_rank(result) != rank;
+    *e->c->error = failed ? *first : (hunch_error){0};
+    if (failed) hn_escape(e->c);
+    return result;
+}
+
+Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *given, size_t count) {
+    hn_check_arity(e, function->name, function->parameters, count);
+    Call call = {function, given};
+    if (function->is_extern || states_shapes(function)) return repeat_call(e, &call);
+    size_t rank = 0;
+    for (size_t i = 0; i < count; i++) rank = hn_rank(given[i]) > rank ? hn_rank(given[i]) : rank;
+    return rank && function->module != e->library ? call_with_arrays(e, &call, rank) : run_call(e, &call);
 }
 
 Tensor hn_call_library(Elaborator *e, const char *name, const Tensor *arguments, size_t count) {

@@ -49,7 +49,10 @@ size_t hn_need_size(Elaborator *e, Tensor t, const char *what) {
     if (hn_rank(t)) FAIL(e, "%s must be a single number, but it has %s", what, hn_shape_text(e, t.shape));
     hn_need_whole(e, &t, what);
     if (t.node->length == 0) return 0;
-    if (!hn_uniform_value(t.node)) FAIL(e, "%s must be the same in every pass and every repeat", what);
+    if (!hn_uniform_value(t.node)) {
+        hn_note_cause(e, t);
+        FAIL(e, "%s must be the same in every repeat", what);
+    }
     double size = hn_constant_at(t.node, 0);
     if (size < 0) FAIL(e, "%s cannot be negative, but it is %s", what, hn_describe(e, t, 0));
     return hn_checked_length(e->b, (size_t)fmin(size, 0x1p62), 1);

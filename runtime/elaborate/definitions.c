@@ -32,7 +32,8 @@ static void mark_owner(Elaborator *e, Variable *variable, size_t index) {
     for (size_t i = 0; i < map->length; i++) {
         int32_t at = table[i], earlier = p->owner[at];
         if (earlier == (int32_t)index + 1)
-            FAIL(e, "%s is defined more than once by this line", open_element(e, variable, (size_t)at));
+            FAIL(e, "%s is defined more than once by this line%s", open_element(e, variable, (size_t)at),
+                 e->at.loop ? "; inside loops, index it by each loop's variable" : "");
         if (earlier)
             FAIL(e, "%s is defined twice: here, and at %s", open_element(e, variable, (size_t)at),
                  hn_place(e->c, p->definitions.items[earlier - 1].moment.span));
@@ -98,18 +99,13 @@ typedef struct {
     LIST(int32_t) from, to;
 } Share;
 
-static const Map *map_of_list(Elaborator *e, const int32_t *items, size_t count, size_t extent) {
-    return hn_map_from_table(e->b, memcpy(hn_new_table(e->b, count), items, count * sizeof *items), count,
-                             extent);
-}
-
-// The elements that a read names, or NULL with `*undefined` set to one that has no definition yet.
-static Node *assemble(Elaborator *e, const Variable *variable, const Promise *read, size_t *undefined) {
+// The elements that a read names, or no node, with `*undefined` set to one that has no definition yet.
+static Tensor assemble(Elaborator *e, const Variable *variable, const Promise *read, size_t *undefined) {
     const Progress *p = variable->progress;
     const Map *map = open_map(e, variable, &read->selection);
     const int32_t *table = hn_map_table(e->b, map);
     for (size_t i = 0; i < map->length; i++)
-        if (!p->owner[ *undefined = (size_t)table[i]]) return NULL;
+        if (!p->owner[ *undefined = (size_t)table[i]]) return (Tensor){0};
     Table by_owner = {0};
     LIST(Share *) shares = {0};
     Share *share = NULL;
@@ -127,15 +123,17 @@ static Node *assemble(Elaborator *e, const Variable *variable, const Promise *re
         PUSH(e->c, share->from, element);
         PUSH(e->c, share->to, (int32_t)i);
     }
-    Piece *pieces = NEW_ARRAY(e->c, Piece, shares.count);
+    Tensor *parts = NEW_ARRAY(e->c, Tensor, shares.count);
+    const Map **maps = NEW_ARRAY(e->c, const Map *, shares.count);
     for (size_t k = 0; k < shares.count; k++) {
         share = shares.items[k];
-        Node *source = p->definitions.items[share->owner - 1].value.node;
-        pieces[k].node =
-            hn_gather(e->b, source, map_of_list(e, share->from.items, share->from.count, source->length));
-        pieces[k].map = map_of_list(e, share->to.items, share->to.count, map->length);
+        Tensor source = p->definitions.items[share->owner - 1].value;
+        parts[k] = hn_take(e, source,
+                           hn_map_of_list(e->b, share->from.items, share->from.count, source.node->length),
+                           source.domain, source.shape);
+        maps[k] = hn_map_of_list(e->b, share->to.items, share->to.count, map->length);
     }
-    return hn_scatter(e->b, map->length, pieces, shares.count);
+    return hn_put_together(e, parts, maps, shares.count, read->selection.domain, read->selection.shape);
 }
 
 static void keep_promises(Elaborator *e, Variable *variable) {
@@ -144,16 +142,55 @@ static void keep_promises(Elaborator *e, Variable *variable) {
     for (size_t i = 0; i < p->promises.count; i++) {
         Promise *promise = &p->promises.items[i];
         if (promise->selection.subscripts.count != p->extent.rank)
-            hn_fail(e->c, promise->moment.span,
-                    "the shape of '%s' is not known here; define its first element before the loop",
+            hn_fail(e->c, promise->moment.span, "'%s' is used here before any of it is defined",
                     variable->name);
-        Node *value = assemble(e, variable, promise, &undefined);
+        Node *value = assemble(e, variable, promise, &undefined).node;
         if (value)
             hn_resolve(promise->late, value);
         else
             p->promises.items[waiting++] = *promise;
     }
+    e->open_promises -= p->promises.count - waiting;
     p->promises.count = waiting;
+}
+
+typedef struct Change {
+    Variable *variable;
+    size_t factor_count;
+    Progress before;
+} Change;
+
+void hn_will_change(Elaborator *e, Variable *variable) {
+    Progress *p = variable->progress;
+    if (!e->attempt || p->saved_at >= e->attempt->tick) return;
+    Change *change = hn_copy(e->c, &(Change){variable, variable->factors.count, *p}, 1, sizeof *change);
+    change->before.promises.items = hn_copy(e->c, p->promises.items, p->promises.count, sizeof(Promise));
+    change->before.promises.capacity = p->promises.count;
+    PUSH(e->c, e->changes, change);
+    p->saved_at = e->attempt->tick;
+}
+
+void hn_undo_changes(Elaborator *e, size_t count) {
+    while (e->changes.count > count) {
+        Change *change = e->changes.items[--e->changes.count];
+        Variable *variable = change->variable;
+        Progress *p = variable->progress;
+        change->before.is_real = p->is_real;
+        *p = change->before, variable->factors.count = change->factor_count;
+        for (size_t i = 0; i < p->promises.count; i++) p->promises.items[i].late->arity = 0;
+        if (!p->owner) continue;
+        p->owner = NULL;
+        make_room(e, variable, p->capacity, p->definitions.count);
+    }
+}
+
+// A read that runs ahead of a definition takes its type from those so far, and may have to be done again.
+static void merge_type(Elaborator *e, Progress *p, Tensor value) {
+    if (!p->definitions.count) p->type = value;
+    if (value.support != p->type.support) p->type.support = SUPPORT_INTERVAL;
+    if (value.levels != p->type.levels) p->type.levels = 0;
+    if (!value.is_int && !p->is_real && p->was_promised_int) hn_run_loop_again(e, p->scope);
+    p->is_real |= !value.is_int;
 }
 
 static Moment now(const Elaborator *e) { return (Moment){e->at.loop, e->tick, e->b->site}; }
@@ -165,7 +202,7 @@ void hn_define_elements(Elaborator *e, Variable *variable, const Selection *sele
     if (p->definitions.count && reach.rank != p->extent.rank)
         FAIL(e, "'%s' has %d axes here, but %d at %s", variable->name, reach.rank, p->extent.rank,
              hn_place(e->c, p->definitions.items[0].moment.span));
-    if (value.exact) FAIL(e, "an int that is stored by index must be below 2^53 in size");
+    merge_type(e, p, value);
     p->extent.rank = reach.rank;
     for (size_t axis = 0; axis < reach.rank; axis++) {
         if (reach.sizes[axis] > p->extent.sizes[axis]) p->extent.sizes[axis] = reach.sizes[axis];
@@ -179,15 +216,8 @@ void hn_define_elements(Elaborator *e, Variable *variable, const Selection *sele
 
 // The type that all of the definitions share.
 static Tensor typed(const Progress *p, Tensor t, size_t subscript_count) {
-    t.is_int = true;
-    for (size_t i = 0; i < p->definitions.count; i++) {
-        Tensor value = p->definitions.items[i].value;
-        if (i == 0) t.support = value.support, t.levels = value.levels;
-        t.is_int = t.is_int && value.is_int;
-        if (value.support != t.support) t.support = SUPPORT_INTERVAL;
-        if (value.levels != t.levels) t.levels = 0;
-        if (!t.is_int && !t.support && !t.levels) break;
-    }
+    t.is_int = !p->is_real, t.support = p->type.support, t.levels = p->type.levels;
+    if (!t.is_int) t.exact = NULL;
     size_t own_axes = t.support == SUPPORT_CIRCLE ? 0 : t.support >= SUPPORT_CHOLESKY_CORR ? 2 : 1;
     if (subscript_count + own_axes > p->extent.rank) t.support = SUPPORT_INTERVAL;
     return t;
@@ -221,18 +251,21 @@ Tensor hn_read_open(Elaborator *e, Variable *variable, const Subscripts *subscri
         if (!hn_is_static(&subscripts->items[i])) return read_in_two_steps(e, variable, subscripts);
     const Domain *domain = in_own_loop || e->at.domain->partial ? e->at.domain : home_of(variable);
     Promise read = {hn_select_elements(e, subscripts, domain, p->extent), .moment = now(e)};
+    hn_will_change(e, variable);
+    if (!p->definitions.count) hn_note_passes(e, domain, true);
     make_room(e, variable, reach_of(e, variable, &read.selection), p->definitions.count);
-    PUSH(e->c, p->whole_reads, read);
+    if (read.selection.shape.rank) PUSH(e->c, p->whole_reads, read);
     size_t undefined;
-    Node *node = assemble(e, variable, &read, &undefined);
-    if (!node) {
-        node = read.late = hn_late(e->b, variable->name, read.moment.span,
-                                   read.selection.domain->size * hn_shape_count(read.selection.shape));
+    Tensor t = assemble(e, variable, &read, &undefined);
+    if (!t.node) {
+        read.late = hn_late(e->b, variable->name, read.moment.span,
+                            read.selection.domain->size * hn_shape_count(read.selection.shape));
         PUSH(e->c, p->promises, read);
+        e->open_promises++, p->was_promised_int = !p->is_real;
+        t = (Tensor){read.late, read.selection.domain, .shape = read.selection.shape};
     }
-    Tensor t =
-        typed(p, (Tensor){node, read.selection.domain, read.selection.shape, .ragged = read.selection.ragged},
-              subscripts->count);
+    t.ragged = read.selection.ragged;
+    t = typed(p, t, subscripts->count);
     if (read.late) t.support = SUPPORT_INTERVAL;
     return t;
 }
@@ -271,13 +304,13 @@ Selection hn_left_side(Elaborator *e, Variable *variable, const Subscripts *subs
     return selection;
 }
 
-static void check_reads(Elaborator *e, const Variable *variable) {
+void hn_check_reads(Elaborator *e, const Variable *variable) {
     const Progress *p = variable->progress;
     size_t undefined;
     for (size_t i = 0; i < p->promises.count; i++)
-        if (!assemble(e, variable, &p->promises.items[i], &undefined))
-            hn_fail(e->c, p->promises.items[i].moment.span, "%s is used here, but is never defined",
-                    open_element(e, variable, undefined));
+        if (!assemble(e, variable, &p->promises.items[i], &undefined).node)
+            hn_fail(e->c, p->promises.items[i].moment.span, "%s is used here, but is never defined%s",
+                    open_element(e, variable, undefined), p->scope->outer ? " in some pass of the loop" : "");
     for (size_t i = 0; i < p->whole_reads.count; i++) {
         const Promise *read = &p->whole_reads.items[i];
         for (size_t axis = 0; axis < read->selection.subscripts.count; axis++) {
@@ -296,10 +329,12 @@ static Tensor join_definitions(Elaborator *e, const Variable *variable) {
     const Progress *p = variable->progress;
     const Domain *home = home_of(variable);
     size_t length = home->size * hn_shape_count(p->extent), defined = 0, undefined = 0;
-    Piece *pieces = NEW_ARRAY(e->c, Piece, p->definitions.count);
-    for (size_t i = 0; i < p->definitions.count; defined += pieces[i++].map->length)
-        pieces[i] = (Piece){p->definitions.items[i].value.node,
-                            hn_selection_map(e, &p->definitions.items[i].selection, home, p->extent)};
+    Tensor *parts = NEW_ARRAY(e->c, Tensor, p->definitions.count);
+    const Map **maps = NEW_ARRAY(e->c, const Map *, p->definitions.count);
+    for (size_t i = 0; i < p->definitions.count; defined += maps[i++]->length) {
+        parts[i] = p->definitions.items[i].value;
+        maps[i] = hn_selection_map(e, &p->definitions.items[i].selection, home, p->extent);
+    }
     if (defined < length) {
         assemble(
             e, variable,
@@ -308,15 +343,14 @@ static Tensor join_definitions(Elaborator *e, const Variable *variable) {
         hn_fail(e->c, variable->span, "%s is never defined, and an array may have no holes",
                 open_element(e, variable, undefined));
     }
-    return typed(
-        p, (Tensor){hn_scatter(e->b, length, pieces, p->definitions.count), home, .shape = p->extent}, 0);
+    return typed(p, hn_put_together(e, parts, maps, p->definitions.count, home, p->extent), 0);
 }
 
 void hn_close(Elaborator *e, Variable *variable) {
     Progress *p = variable->progress;
     if (p->closed) return;
     p->closed = true;
-    check_reads(e, variable);
+    hn_check_reads(e, variable);
     if (p->definitions.count)
         variable->value = join_definitions(e, variable);
     else if (!variable->value.node && p->most_subscripts)

@@ -48,6 +48,21 @@ typedef struct {
     bool drawing;  // `~` draws, and adds no factor
 } Frame;
 
+// What may make passes differ in shape: a length, or reading an array before its shape is known.
+typedef struct {
+    Tensor values;
+    bool is_guess;
+} Cause;
+
+// One try at running a body for all the passes of a domain.
+typedef struct Attempt {
+    struct Attempt *outer;
+    const Domain *domain;
+    const Scope *loop_scope;
+    size_t tick, first_cause;
+    bool is_stale;  // it took an array to hold ints, and that proved wrong
+} Attempt;
+
 struct Elaborator {
     Context *c;
     Builder *b;
@@ -60,7 +75,12 @@ struct Elaborator {
     Frame at;
     const Mask *mask;
     size_t tick, depth, expression_count;
-    size_t members;       // of distributions, that are running
+    size_t members;  // of distributions, that are running
+    Attempt *attempt;
+    LIST(Cause) causes;
+    LIST(struct Change *) changes;  // to variables, since the attempts began
+    size_t open_promises;
+    bool repeats_call;    // a function of single numbers is being called for each element
     Rng *rng;             // only for a lone expression, whose long runs of draws are made on the spot
     bool sees_missing;    // inside missing(...)
     const Links *links;   // or NULL
@@ -86,6 +106,32 @@ static inline Span hn_blame(Elaborator *e, Span span) {
     Span before = e->b->site;
     if (span.source && !span.source->built_in) e->b->site = span;
     return before;
+}
+
+// ---- Passes whose shapes differ (parts.c) ----
+
+typedef struct {
+    Tensor (*run)(Elaborator *e, const void *user);
+    const void *user;
+    const Scope *loop_scope;  // that a loop stands in; NULL for work that gives a value in each pass
+} Work;
+
+// Does the work with `e->at.domain` set to the domain or, failing that, to each of some parts of it.
+Tensor hn_run_in_parts(Elaborator *e, const Domain *domain, Work work);
+// `values` is a constant scalar in each pass.
+void hn_note_cause(Elaborator *e, Tensor values);
+// The same for passes that differ from the rest.
+void hn_note_passes(Elaborator *e, const Domain *domain, bool is_guess);
+// Whether, if the present work failed, an enclosing attempt would try again.
+bool hn_parts_may_help(Elaborator *e);
+// Has the running loop that stands in `scope` start over once it ends.
+void hn_run_loop_again(Elaborator *e, const Scope *scope);
+// Catches a fault of the model, whose message stays in the context.
+Tensor hn_try(Elaborator *e, Work work, bool *failed);
+
+// Whether a value may be part of a recurrence that is not yet closed.
+static inline bool hn_is_recurring(const Elaborator *e, const Node *node) {
+    return e->open_promises && node->depends & ON_LATE;
 }
 
 // ---- Subscripts (subscripts.c) ----
@@ -152,6 +198,9 @@ typedef struct Progress {
     Shape extent, capacity;
     int32_t *owner, *owner_element;
     LIST(Promise) whole_reads;  // that took an axis's extent to be final
+    Tensor type;                // what the definitions' values have in common
+    bool is_real, was_promised_int;
+    size_t saved_at;  // the tick of the last attempt that can undo its changes
 
     // Of data.
     const Declaration *declaration;  // that reads it, or that first uses it as a size
@@ -174,6 +223,8 @@ void hn_declare_block(Elaborator *e, Scope *scope, Block block);
 _Noreturn void hn_fail_unknown_name(Elaborator *e, const char *name);
 const char *hn_left_name(const Stmt *statement);
 
+// Drops the passes that an `if` or an empty loop has left behind, so that they raise no errors.
+Tensor hn_live_part(Elaborator *e, Tensor t);
 // A name, or a name with subscripts.
 Tensor hn_read(Elaborator *e, const Expr *expr);
 Tensor hn_read_open(Elaborator *e, Variable *variable, const Subscripts *subscripts);
@@ -183,7 +234,12 @@ const Definition *hn_existing_definition(Elaborator *e, Variable *variable, cons
 Selection hn_left_side(Elaborator *e, Variable *variable, const Subscripts *subscripts, Shape right);
 void hn_define_elements(Elaborator *e, Variable *variable, const Selection *selection, Tensor value,
                         bool is_sampled);
+// Fails unless every element that was read has been defined.
+void hn_check_reads(Elaborator *e, const Variable *variable);
 void hn_close(Elaborator *e, Variable *variable);
+// Call it before changing a variable, so that an attempt can go back to when there were `count` changes.
+void hn_will_change(Elaborator *e, Variable *variable);
+void hn_undo_changes(Elaborator *e, size_t count);
 
 void hn_declare_inputs(Elaborator *e, Block block);
 void hn_bind_input(Elaborator *e, Variable *variable);
@@ -237,6 +293,8 @@ Frame hn_enter(Elaborator *e, const Module *module, Declarations parameters, con
 Tensor hn_call_function(Elaborator *e, const Function *function, const Tensor *arguments, size_t count);
 // Once its frame has been entered.
 Tensor hn_call_extern(Elaborator *e, const Function *function, const Tensor *arguments);
+// For a function of a whole array that is given a single number.
+void hn_refuse_if_repeated(Elaborator *e);
 Tensor hn_evaluate_call(Elaborator *e, const Expr *call);
 // False if there is no built-in function of that name.
 bool hn_call_builtin(Elaborator *e, const Expr *call, Tensor *result);

@@ -76,6 +76,7 @@ static Tensor evaluate_range(Elaborator *e, const Expr *expr) {
         counts[p] = hn_checked_length(e->b, (size_t)fmin(fmax(count, 0), 0x1p62), 1);
         ragged |= counts[p] != counts[0];
     }
+    if (ragged) hn_note_cause(e, hn_op2(e, OP_SUB, ends[1], ends[0]));
     const Domain *domain =
         ragged ? hn_ragged_domain(e, home, counts) : hn_repeated_domain(e, home, counts[0]);
     double *values = hn_new_values(e->b, domain->size);
@@ -100,7 +101,6 @@ static bool has_subscript(const Expr *expr) {
 static Tensor evaluate_split(Elaborator *e, const Expr *expr, Tensor condition) {
     const Domain *outside = e->at.domain;
     Tensor sides[2];
-    Piece pieces[2];
     bool first = hn_constant_at(condition.node, 0) != 0;
     const Domain *domains[2] = {hn_domain_where(e, outside, condition, first),
                                 hn_domain_where(e, outside, condition, !first)};
@@ -113,15 +113,12 @@ static Tensor evaluate_split(Elaborator *e, const Expr *expr, Tensor condition) 
     }
     e->at.domain = outside;
     Shape shape = sides[0].shape.rank ? sides[0].shape : sides[1].shape;
-    if (sides[1].shape.rank && !hn_same_shape(shape, sides[1].shape))
+    if (sides[1].shape.rank && !hn_same_shape(shape, sides[1].shape)) {
+        hn_note_passes(e, domains[0], false);
         FAIL(e, "one side of this 'if' has %s, and the other %s", hn_shape_text(e, shape),
              hn_shape_text(e, sides[1].shape));
-    for (size_t i = 0; i < 2; i++)
-        pieces[i] = (Piece){
-            hn_broadcast(e, sides[i], domains[i], shape).node,
-            hn_map_product(e->b, domains[i]->to_parent, hn_map_identity(e->b, hn_shape_count(shape)))};
-    return (Tensor){hn_scatter(e->b, pieces[0].map->extent, pieces, 2), outside, shape,
-                    .is_int = sides[0].is_int && sides[1].is_int};
+    }
+    return hn_join_passes(e, sides, domains, 2, shape);
 }
 
 static Tensor evaluate_if(Elaborator *e, const Expr *expr) {
@@ -138,27 +135,40 @@ static Tensor evaluate_if(Elaborator *e, const Expr *expr) {
 }
 
 Tensor hn_stack(Elaborator *e, Tensor *items, size_t count) {
-    Tensor result = {.domain = e->root, .is_int = true, .support = items[0].support};
+    const Domain *domain = e->root;
+    Support support = items[0].support;
     for (size_t i = 0; i < count; i++) {
         if (items[i].ragged || !hn_same_shape(items[i].shape, items[0].shape))
             FAIL(e, "the items of an array must have one shape, but these have %s and %s",
-                 hn_shape_text(e, items[0].shape),
-                 items[i].ragged ? "a length that varies" : hn_shape_text(e, items[i].shape));
-        if (items[i].exact) FAIL(e, "an int in an array literal must be below 2^53 in size");
-        result.domain = hn_deeper(result.domain, items[i].domain);
-        result.is_int = result.is_int && items[i].is_int;
-        if (items[i].support != result.support) result.support = SUPPORT_INTERVAL;
+                 hn_size_text(e, items[0]), hn_size_text(e, items[i]));
+        domain = hn_deeper(domain, items[i].domain);
+        if (items[i].support != support) support = SUPPORT_INTERVAL;
     }
-    result.shape = hn_join_shapes(e, hn_vector_shape(count), items[0].shape);
-    size_t passes = result.domain->size,
-           length = hn_checked_length(e->b, passes, hn_shape_count(result.shape));
-    Piece *pieces = NEW_ARRAY(e->c, Piece, count);
-    for (size_t i = 0; i < count; i++)
-        pieces[i] = (Piece){hn_lift(e, items[i], result.domain).node,
-                            hn_map_strided(e->b, length, (int64_t)(i * passes), passes, 1,
-                                           hn_shape_count(items[0].shape), (int64_t)(count * passes))};
-    result.node = hn_scatter(e->b, length, pieces, count);
+    Shape shape = hn_join_shapes(e, hn_vector_shape(count), items[0].shape);
+    size_t passes = domain->size, length = hn_checked_length(e->b, passes, hn_shape_count(shape));
+    const Map **maps = NEW_ARRAY(e->c, const Map *, count);
+    for (size_t i = 0; i < count; i++) {
+        items[i] = hn_lift(e, items[i], domain);
+        maps[i] = hn_map_strided(e->b, length, (int64_t)(i * passes), passes, 1,
+                                 hn_shape_count(items[0].shape), (int64_t)(count * passes));
+    }
+    Tensor result = hn_put_together(e, items, maps, count, domain, shape);
+    result.support = support;
     return result;
+}
+
+typedef struct {
+    const Expr *comprehension;
+    Tensor each;
+} Items;
+
+static Tensor evaluate_items(Elaborator *e, const void *user) {
+    const Items *items = user;
+    e->at.scope = hn_new_scope(e, e->at.scope);
+    hn_bind(e, e->at.scope, items->comprehension->name, items->comprehension->span, items->each);
+    Tensor item = hn_evaluate_expression(e, items->comprehension->items.items[0]);
+    if (item.ragged) FAIL(e, "the rows of an array must all have one length");
+    return item;
 }
 
 static Tensor evaluate_comprehension(Elaborator *e, const Expr *expr) {
@@ -166,13 +176,9 @@ static Tensor evaluate_comprehension(Elaborator *e, const Expr *expr) {
     if (hn_rank(values) == 0) FAIL(e, "'for' runs over a range such as 1:N, and this is a single number");
     Tensor each = hn_peel(e, hn_lift(e, values, e->at.domain));
     if (each.domain->size == 0) return hn_tensor(e, hn_number(e->b, 0), e->root, hn_vector_shape(0));
-    Frame outside = e->at;
-    e->at.domain = each.domain;
-    e->at.scope = hn_new_scope(e, outside.scope);
-    hn_bind(e, e->at.scope, expr->name, expr->span, each);
-    Tensor result = hn_unpeel(e, hn_evaluate_expression(e, expr->items.items[0]), each.domain, values.ragged);
+    Tensor item = hn_run_in_parts(e, each.domain, (Work){evaluate_items, .user = &(Items){expr, each}});
+    Tensor result = hn_unpeel(e, item, each.domain, values.ragged);
     if (!values.ragged) result.shape.levels[0] = values.shape.levels[0];
-    e->at = outside;
     return result;
 }
 
@@ -223,6 +229,9 @@ Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
                                        : "':' alone is only a subscript");
     Tensor value = EVALUATORS[expr->kind](e, expr);
     hn_note_step(e, expr, value);
+    if (value.is_int && !value.exact && hn_is_constant(value.node) && !hn_fits_double(value.node) &&
+        isfinite(value.node->range.high - value.node->range.low))
+        FAIL(e, "an int here must be below 2^53 in size, which is the limit; use reals, like 2.0");
     e->depth--;
     e->b->site = before;
     return value;

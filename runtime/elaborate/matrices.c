@@ -98,17 +98,24 @@ static Tensor refuse_failure(Elaborator *e, Tensor result, const char *why) {
     return result;
 }
 
+// Repeats over any leading axes.
+static Tensor of_each_matrix(Elaborator *e, Op op, Tensor x, const char *what) {
+    Repeats repeats = {0};
+    hn_add_repeats(e, &repeats, x, 2, what);
+    x = hn_spread(e, &repeats, x, 2);
+    Dimensions size = {.batch = (uint32_t)x.domain->size, .columns = order_of(e, x, what)};
+    Node *node = hn_block(e->b, op, x.node, NULL, size);
+    return hn_collect(e, &repeats, hn_tensor(e, node, x.domain, op == OP_LOG_DET ? (Shape){0} : x.shape));
+}
+
 Tensor hn_builtin_cholesky(Elaborator *e, Tensor *x, size_t count) {
     (void)count;
-    Dimensions size = {.batch = (uint32_t)x[0].domain->size, .columns = order_of(e, x[0], "cholesky")};
-    Tensor factor = hn_tensor(e, hn_block(e->b, OP_CHOLESKY, x[0].node, NULL, size), x[0].domain, x[0].shape);
-    return refuse_failure(e, factor, "cholesky needs a positive definite matrix, and this one is not");
+    return refuse_failure(e, of_each_matrix(e, OP_CHOLESKY, x[0], "cholesky"),
+                          "cholesky needs a positive definite matrix, and this one is not");
 }
 
 Tensor hn_builtin_log_det(Elaborator *e, Tensor *x, size_t count) {
-    (void)count;
-    Dimensions size = {.batch = (uint32_t)x[0].domain->size, .columns = order_of(e, x[0], "log_det")};
-    return hn_tensor(e, hn_block(e->b, OP_LOG_DET, x[0].node, NULL, size), x[0].domain, (Shape){0});
+    return (void)count, of_each_matrix(e, OP_LOG_DET, x[0], "log_det");
 }
 
 static Tensor solve(Elaborator *e, Tensor matrix, Tensor right, bool triangular) {
@@ -137,15 +144,20 @@ Tensor hn_builtin_solve_lower(Elaborator *e, Tensor *x, size_t count) {
 
 Tensor hn_builtin_sort(Elaborator *e, Tensor *x, size_t count) {
     (void)count;
+    enum { FEW = 6 };  // so that a short ordered draw can be part of a recurrence that is closed later
     need_rank(e, x[0], 1, HUNCH_MAX_RANK, "sort");
     Builder *b = e->b;
     size_t length = x[0].node->length, n = x[0].shape.sizes[x[0].shape.rank - 1], batch = n ? length / n : 0;
-    double *items = hn_new_values(b, length);
-    for (size_t i = 0; i < length; i++) items[i] = (double)(i % batch);
+    if (length == 0) return x[0];
+    const Map *items = hn_map_strided(b, length, 0, batch, 1, n, 0);
     Node *order = hn_block(b, OP_ARGSORT, x[0].node, NULL,
                            (Dimensions){.batch = (uint32_t)batch, .columns = (uint32_t)n});
-    Node *index = hn_add(b, hn_constant(b, items, length), hn_mul(b, hn_number(b, (double)batch), order));
-    return (Tensor){hn_pick(b, x[0].node, index), x[0].domain, x[0].shape, .is_int = x[0].is_int};
+    Node *offset = hn_mul(b, hn_number(b, (double)batch), order);
+    Node *sorted = hn_is_recurring(e, x[0].node) || (n <= FEW && batch > 1 && x[0].node->depends & ON_RANDOM)
+                       ? hn_pick_among(b, x[0].node, items, offset,
+                                       hn_map_strided(b, length, 0, n, (int64_t)batch, 1, 0))
+                       : hn_pick(b, x[0].node, hn_add(b, hn_map_values(b, items), offset));
+    return (Tensor){sorted, x[0].domain, x[0].shape, .is_int = x[0].is_int};
 }
 
 static Node *cumsum_by_columns(Builder *b, Node *x, size_t n) {
@@ -160,6 +172,7 @@ Tensor hn_builtin_cumsum(Elaborator *e, Tensor *x, size_t count) {
     enum { FEW_COLUMNS = 16 };
     (void)count;
     Tensor result = {x[0].node, x[0].domain, x[0].shape, x[0].is_int, .ragged = x[0].ragged};
+    if (hn_rank(result) == 0) hn_refuse_if_repeated(e);
     if (hn_rank(result) == 0 || result.node->length == 0) return result;
     size_t n = result.shape.rank ? result.shape.sizes[result.shape.rank - 1] : 0;
     if (n && n <= FEW_COLUMNS)

@@ -44,7 +44,7 @@ static Variable *add_variable(Elaborator *e, Scope *scope, const char *name, Spa
 Variable *hn_declare(Elaborator *e, Scope *scope, const char *name, Span span) {
     Variable *variable = add_variable(e, scope, name, span);
     variable->progress = NEW(e->c, Progress);
-    variable->progress->scope = scope;
+    variable->progress->scope = scope, variable->progress->saved_at = e->tick;
     variable->progress->support = (Range){INFINITY, -INFINITY};
     return variable;
 }
@@ -143,8 +143,7 @@ void hn_fail_unknown_name(Elaborator *e, const char *name) {
          name);
 }
 
-// Drops the passes that an `if` or an empty loop has left behind, so that they raise no errors.
-static Tensor live_part(Elaborator *e, Tensor t) {
+Tensor hn_live_part(Elaborator *e, Tensor t) {
     const Domain *home = hn_home(t);
     for (const Domain *domain = e->at.domain; home->size > 1 && domain->depth > home->depth;
          domain = domain->parent)
@@ -184,6 +183,6 @@ Tensor hn_read(Elaborator *e, const Expr *expr) {
     if (!is_open && !variable->value.node)
         FAIL(e, "'%s' has no value, since the statement that defines it (%s) does not run", name,
              hn_place(e->c, variable->span));
-    return live_part(e, is_open ? hn_read_open(e, variable, &subscripts)
-                                : read_closed(e, variable, &subscripts));
+    return hn_live_part(e, is_open ? hn_read_open(e, variable, &subscripts)
+                                   : read_closed(e, variable, &subscripts));
 }

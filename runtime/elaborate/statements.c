@@ -30,19 +30,32 @@ Tensor hn_run_body(Elaborator *e, Block block) {
     return (Tensor){0};
 }
 
+typedef struct {
+    const Stmt *statement;
+    Tensor each;
+} Passes;
+
+static Tensor run_passes(Elaborator *e, const void *user) {
+    const Passes *passes = user;
+    e->at.scope = hn_new_scope(e, e->at.scope);
+    hn_bind(e, e->at.scope, passes->statement->name, passes->statement->span, passes->each);
+    hn_run_body(e, passes->statement->body);
+    for (size_t i = 0; i < e->at.scope->variables.count; i++) {
+        const Variable *local = e->at.scope->variables.items[i];
+        if (local->progress && !local->progress->closed) hn_check_reads(e, local);
+    }
+    return (Tensor){0};
+}
+
 static void run_for(Elaborator *e, const Stmt *statement) {
     Tensor values = hn_evaluate_expression(e, statement->value);
     if (hn_rank(values) == 0) FAIL(e, "a loop runs over a range such as 1:N, and this is a single number");
     Tensor each = hn_peel(e, hn_lift(e, values, e->at.domain));
     if (each.domain->size == 0) return;
-    Frame outside = e->at;
-    Loop loop = {outside.loop, each.domain, outside.loop ? outside.loop->depth + 1 : 0};
-    e->at.loop = hn_copy(e->c, &loop, 1, sizeof loop);
-    e->at.domain = each.domain;
-    e->at.scope = hn_new_scope(e, outside.scope);
-    hn_bind(e, e->at.scope, statement->name, statement->span, each);
-    hn_run_body(e, statement->body);
-    e->at = outside;
+    const Loop *outer = e->at.loop;
+    e->at.loop = hn_copy(e->c, &(Loop){outer, each.domain, outer ? outer->depth + 1 : 0}, 1, sizeof(Loop));
+    hn_run_in_parts(e, each.domain, (Work){run_passes, &(Passes){statement, each}, e->at.scope});
+    e->at.loop = outer;
 }
 
 static void run_branch(Elaborator *e, const Stmt *statement, Tensor condition, bool wanted) {
@@ -87,6 +100,7 @@ static void assign(Elaborator *e, const Stmt *statement, Variable *variable, con
             hn_redraw(e, variable);
         return;
     }
+    if (subscripts->count == 0 && hn_rank(value)) hn_note_passes(e, e->at.domain, false);
     Selection selection = hn_left_side(e, variable, subscripts, value.shape);
     if (value.ragged) value = hn_lift(e, value, e->at.domain);
     if (value.ragged ? value.domain != selection.domain : selection.ragged && value.shape.rank)
@@ -101,6 +115,7 @@ static void run_definition(Elaborator *e, const Stmt *statement) {
     if (!variable->progress)
         FAIL(e, "'%s' is an argument or a loop's variable, so it cannot be defined again", variable->name);
     if (variable->progress->declaration) hn_bind_input(e, variable);
+    hn_will_change(e, variable);
     const Progress *progress = variable->progress;
     Subscripts subscripts = hn_subscripts(
         e, statement->left, (progress->closed ? variable->value.shape : progress->extent).levels);

@@ -171,6 +171,8 @@ static Tensor index_dynamically(Elaborator *e, Tensor array, const Selection *s,
     Selection fixed = *s;
     Node *offset = hn_number(b, 0), *one = hn_number(b, 1);
     size_t stride = array.domain->size;
+    const Map *choices = hn_map_slice(b, array.node->length, 0, 1);
+    bool reads_all = hn_is_recurring(e, array.node) && array.node->length;
     for (size_t i = 0; i < s->subscripts.count; stride *= array.shape.sizes[i++]) {
         if (!dynamic[i]) continue;
         Node *index = spread_subscript(e, s, i).node,
@@ -180,19 +182,33 @@ static Tensor index_dynamically(Elaborator *e, Tensor array, const Selection *s,
         bool is_last = i + 1 == s->subscripts.count;  // whose overrun the pick itself catches
         offset = hn_add(b, offset, is_last ? step : hn_select(b, within, step, hn_number(b, -INFINITY)));
         fixed.subscripts.items[i].index = hn_int_value(e, 1);
+        if (reads_all)
+            choices = hn_map_sum(
+                b, choices,
+                hn_map_strided(b, array.node->length, 0, array.shape.sizes[i], (int64_t)stride, 1, 0));
     }
     const Map *map = hn_selection_map(e, &fixed, array.domain, array.shape);
-    double *starts = hn_new_values(b, map->length);
-    for (size_t i = 0; i < map->length; i++) starts[i] = (double)hn_map_at(map, i);
-    Node *picked = hn_pick(b, array.node, hn_add(b, hn_constant(b, starts, map->length), offset));
+    Node *picked = reads_all ? hn_pick_among(b, array.node, map, offset, choices)
+                             : hn_pick(b, array.node, hn_add(b, hn_map_values(b, map), offset));
     return (Tensor){picked, s->domain, s->shape, .is_int = array.is_int, .levels = array.levels};
+}
+
+// Padding would hide an index that is past the end of a short pass.
+static void check_ragged_subscript(Elaborator *e, const char *name, Tensor array,
+                                   const Subscript *subscript) {
+    if (!hn_is_static(subscript) || hn_in_library(e)) return;
+    Tensor rows =
+        hn_floor_divide(e, hn_length(e, array), hn_int_value(e, (int64_t)hn_shape_count(array.shape)));
+    Tensor beyond = hn_op2(e, OP_LESS, rows, subscript->index);
+    if (beyond.node->length && !hn_is_number(beyond.node, 0) && !e->mask)
+        FAIL(e, "an index is out of range for '%s' in some pass", name);
 }
 
 Tensor hn_index(Elaborator *e, const char *name, Tensor array, const Subscripts *subscripts) {
     if (subscripts->count == 0) return array;
     if (array.ragged && subscripts->items[0].kind == SUBSCRIPT_WHOLE)
         FAIL(e, "':' cannot stand for an axis whose length varies by pass");
-    if (array.ragged) array = hn_pad(e, array);
+    if (array.ragged) check_ragged_subscript(e, name, array, &subscripts->items[0]), array = hn_pad(e, array);
     if (subscripts->count > array.shape.rank)
         FAIL(e, "'%s' is %s, so it cannot take %zu subscript%s", name, hn_shape_text(e, array.shape),
              subscripts->count, subscripts->count > 1 ? "s" : "");

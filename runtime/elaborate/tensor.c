@@ -35,6 +35,10 @@ const char *hn_shape_text(Elaborator *e, Shape shape) {
     return hn_format(e->c, "%s element%s", text, shape.rank == 1 && shape.sizes[0] == 1 ? "" : "s");
 }
 
+const char *hn_size_text(Elaborator *e, Tensor t) {
+    return t.ragged ? "a length that varies" : hn_shape_text(e, t.shape);
+}
+
 Tensor hn_real_value(Elaborator *e, double value) {
     return (Tensor){.node = hn_number(e->b, value), .domain = e->root};
 }
@@ -59,6 +63,33 @@ Tensor hn_take(Elaborator *e, Tensor t, const Map *map, const Domain *domain, Sh
     for (size_t i = 0; i < map->length; i++) exact[i] = t.exact[hn_map_at(map, i)];
     taken.exact = exact;
     return taken;
+}
+
+Tensor hn_put_together(Elaborator *e, const Tensor *parts, const Map *const *maps, size_t count,
+                       const Domain *domain, Shape shape) {
+    size_t length = hn_checked_length(e->b, domain->size, hn_shape_count(shape));
+    Piece *pieces = NEW_ARRAY(e->c, Piece, count);
+    bool is_int = true, is_large = false, is_known = true;
+    for (size_t k = 0; k < count; k++) {
+        pieces[k] = (Piece){parts[k].node, maps[k]};
+        is_int &= parts[k].is_int, is_large |= parts[k].exact != NULL;
+        is_known &= hn_has_exact_value(parts[k]) || !maps[k]->length;
+    }
+    int64_t *exact = is_int && is_large && is_known ? NEW_ARRAY(e->c, int64_t, length) : NULL;
+    for (size_t k = 0; exact && k < count; k++)
+        for (size_t i = 0; i < maps[k]->length; i++) exact[hn_map_at(maps[k], i)] = hn_int_at(parts[k], i);
+    return (Tensor){hn_scatter(e->b, length, pieces, count), domain, shape, is_int, .exact = exact};
+}
+
+Tensor hn_join_passes(Elaborator *e, const Tensor *parts, const Domain *const *domains, size_t count,
+                      Shape shape) {
+    Tensor *spread = NEW_ARRAY(e->c, Tensor, count);
+    const Map **maps = NEW_ARRAY(e->c, const Map *, count);
+    for (size_t k = 0; k < count; k++) {
+        spread[k] = hn_broadcast(e, parts[k], domains[k], shape);
+        maps[k] = hn_map_product(e->b, domains[k]->to_parent, hn_map_identity(e->b, hn_shape_count(shape)));
+    }
+    return hn_put_together(e, spread, maps, count, domains[0]->parent, shape);
 }
 
 static Tensor take_passes(Elaborator *e, Tensor t, const Map *passes, const Domain *domain) {

@@ -85,9 +85,21 @@ static inline Shape hn_matrix_shape(size_t rows, size_t columns) {
 }
 // "a number", "3 elements", "3 by 2 elements"
 const char *hn_shape_text(Elaborator *e, Shape shape);
+// The same, or "a length that varies".
+const char *hn_size_text(Elaborator *e, Tensor t);
 
 static inline const Domain *hn_home(Tensor t) { return t.ragged ? t.domain->parent : t.domain; }
 static inline size_t hn_rank(Tensor t) { return t.shape.rank + t.ragged; }
+
+static inline int64_t hn_int_at(Tensor t, size_t i) {
+    return t.exact ? t.exact[i] : (int64_t)hn_constant_at(t.node, i);
+}
+static inline bool hn_fits_double(const Node *node) {
+    return node->range.low > -0x1p53 && node->range.high < 0x1p53;
+}
+static inline bool hn_has_exact_value(Tensor t) {
+    return t.is_int && hn_is_constant(t.node) && (t.exact || hn_fits_double(t.node));
+}
 
 Tensor hn_real_value(Elaborator *e, double value);
 Tensor hn_int_value(Elaborator *e, int64_t value);
@@ -95,6 +107,12 @@ Tensor hn_int_value(Elaborator *e, int64_t value);
 Tensor hn_tensor(Elaborator *e, Node *node, const Domain *domain, Shape shape);
 // Gathers elements into another domain and shape, keeping their type.
 Tensor hn_take(Elaborator *e, Tensor t, const Map *map, const Domain *domain, Shape shape);
+// Puts each part's elements where its map says. They are ints if all the parts are.
+Tensor hn_put_together(Elaborator *e, const Tensor *parts, const Map *const *maps, size_t count,
+                       const Domain *domain, Shape shape);
+// The same for values in domains that share out their parent's passes.
+Tensor hn_join_passes(Elaborator *e, const Tensor *parts, const Domain *const *domains, size_t count,
+                      Shape shape);
 Tensor hn_lift(Elaborator *e, Tensor t, const Domain *domain);
 // A scalar as an array, or an array of that shape already, in `domain`.
 Tensor hn_broadcast(Elaborator *e, Tensor t, const Domain *domain, Shape shape);

@@ -95,6 +95,8 @@ size_t hn_checked_length(Builder *b, size_t count, size_t each);
 // Room for a table that hn_map_from_table will take over.
 int32_t *hn_new_table(Builder *b, size_t length);
 const Map *hn_map_from_table(Builder *b, const int32_t *table, size_t length, size_t extent);
+// The same for items that are copied.
+const Map *hn_map_of_list(Builder *b, const int32_t *items, size_t length, size_t extent);
 // `runs` runs of `run` elements each.
 const Map *hn_map_strided(Builder *b, size_t extent, int64_t offset, size_t run, int64_t step, size_t runs,
                           int64_t jump);
@@ -129,6 +131,8 @@ double *hn_new_values(Builder *b, size_t length);
 // An array whose elements are all the same becomes a splat.
 Node *hn_constant(Builder *b, const double *values, size_t length);
 Node *hn_number(Builder *b, double value);
+// A constant that holds the map's indices.
+Node *hn_map_values(Builder *b, const Map *map);
 // What the caller supplies to a program. A setting changes seldom, so its dependents form a prologue.
 Node *hn_input(Builder *b, int index, size_t length, bool is_setting);
 // A value to be given later by hn_rebuild.
@@ -204,6 +208,9 @@ void hn_reduce_values(Op op, const Map *map, const double *x, double *out);
 // out[i] = source[index[i]], from 0, or NaN out of range; and its transpose.
 Node *hn_pick(Builder *b, Node *source, Node *index);
 Node *hn_place_at(Builder *b, size_t length, Node *x, Node *index);
+// out[i] = source[starts[i] + offset[i]], or NaN unless the offset is one of `choices`. It reads every
+// choice, so unlike a pick it may read the scan that it is part of.
+Node *hn_pick_among(Builder *b, Node *source, const Map *starts, Node *offset, const Map *choices);
 
 // Where each element of a SCATTER comes from. `piece` is -1 at a hole.
 typedef struct Owners {

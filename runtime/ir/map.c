@@ -71,6 +71,12 @@ const Map *hn_map_from_table(Builder *b, const int32_t *table, size_t length, si
     return intern(b, (Map){.length = length, .extent = extent, .table = table});
 }
 
+const Map *hn_map_of_list(Builder *b, const int32_t *items, size_t length, size_t extent) {
+    int32_t *table = hn_new_table(b, length);
+    if (length) memcpy(table, items, length * sizeof *items);
+    return hn_map_from_table(b, table, length, extent);
+}
+
 const int32_t *hn_map_table(Builder *b, const Map *map) {
     Entry *entry = (Entry *)map;
     if (entry->listed) return entry->listed;

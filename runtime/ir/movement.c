@@ -212,6 +212,17 @@ Node *hn_pick(Builder *b, Node *source, Node *index) {
         b, &(Node){.op = OP_PICK, .length = index->length, .arity = 2, .in = (Node *[]){source, index}});
 }
 
+Node *hn_pick_among(Builder *b, Node *source, const Map *starts, Node *offset, const Map *choices) {
+    size_t length = starts->length;
+    const Map *item = hn_map_strided(b, length, 0, length, 1, choices->length, 0);
+    Node *offsets = hn_gather(b, hn_map_values(b, choices),
+                              hn_map_strided(b, choices->length, 0, length, 0, choices->length, 1));
+    Node *is_chosen = hn_binary(b, OP_EQUAL, hn_gather(b, hn_splat(b, offset, length), item), offsets);
+    Node *chosen =
+        hn_select(b, is_chosen, hn_gather(b, source, hn_map_sum(b, starts, choices)), hn_number(b, 0));
+    return hn_select(b, hn_sum_by(b, is_chosen, item), hn_sum_by(b, chosen, item), hn_number(b, NAN));
+}
+
 Node *hn_place_at(Builder *b, size_t length, Node *x, Node *index) {
     if (hn_is_constant(index)) {
         bool in_range;

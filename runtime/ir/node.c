@@ -82,6 +82,12 @@ Node *hn_constant(Builder *b, const double *values, size_t length) {
 
 Node *hn_number(Builder *b, double value) { return hn_constant(b, &value, 1); }
 
+Node *hn_map_values(Builder *b, const Map *map) {
+    double *values = hn_new_values(b, map->length);
+    for (size_t i = 0; i < map->length; i++) values[i] = (double)hn_map_at(map, i);
+    return hn_constant(b, values, map->length);
+}
+
 Node *hn_input(Builder *b, int index, size_t length, bool is_setting) {
     uint8_t depends = is_setting ? ON_SETTING : ON_VARIABLE;
     return hn_intern(b, &(Node){.op = OP_INPUT, .length = length, .index = index, .depends = depends});

@@ -1,0 +1,2 @@
+PYTHON_TESTS += %D%/functions_test.py %D%/statements_test.py %D%/generated_test.py
+EXTRA_DIST += %D%/syntax.py %D%/library.py %D%/reference.py %D%/generator.py
