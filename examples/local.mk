@@ -1,3 +1,5 @@
 EXTRA_DIST += %D%/clinics.hunch %D%/clinics.csv
 EXTRA_DIST += %D%/bivariate_normal.hunch %D%/bivariate_normal_proposal.hunch %D%/metropolis_chain.hunch
 EXTRA_DIST += $(wildcard $(top_srcdir)/%D%/simulate/*.hunch)
+EXTRA_DIST += %D%/mixture.hunch %D%/mixture.csv %D%/hidden_markov.hunch %D%/hidden_markov.csv \
+    %D%/direction_clusters.hunch %D%/direction_clusters.csv

@@ -81,23 +81,28 @@ bool hn_find_cells(Cluster *c) {
     return true;
 }
 
-NodeMap hn_assign_states(const Cluster *c, size_t first, size_t batch, size_t even) {
-    NodeMap values = {0};
-    const Cell *cell = c->cells;
-    for (size_t k = 0; k < c->leaves.count; k++) {
-        Node *leaf = c->leaves.items[k];
-        size_t length = hn_checked_length(c->b, leaf->length, batch);
-        double *numbers = hn_new_values(c->b, length), *next = numbers;
-        for (const Cell *end = cell + leaf->length; cell < end; cell++) {
-            bool is_odd = c->forest.groups[cell->group].depth % 2;
-            for (size_t i = 0; i < batch; i++) {
-                uint32_t state = (uint32_t)(!even ? first + i : is_odd ? i / even : i % even);
-                *next++ = cell->low + (double)(state / cell->stride % cell->width);
-            }
+static Node *values_of(const Cluster *c, const Node *leaf, States states) {
+    size_t length = hn_checked_length(c->b, leaf->length, states.count);
+    double *numbers = hn_new_values(c->b, length), *next = numbers;
+    const Cell *cell = c->cells + hn_reads_at(c->reads, leaf, 0).runs[0].first;
+    for (const Cell *end = cell + leaf->length; cell < end; cell++) {
+        bool is_odd = c->forest.groups[cell->group].depth % 2;
+        for (size_t i = 0; i < states.count; i++) {
+            size_t state = !states.even ? states.first + i : is_odd ? i / states.even : i % states.even;
+            *next++ = cell->low + (double)((uint32_t)state / cell->stride % cell->width);
         }
-        hn_map_node(c->b, &values, leaf, hn_constant(c->b, numbers, length));
     }
-    return values;
+    return hn_constant(c->b, numbers, length);
+}
+
+const NodeMap *hn_assign_states(Cluster *c, Node *const *roots, size_t count, States states) {
+    Order order = hn_order(c->b, roots, count, NULL);
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = order.nodes[i];
+        if (node->op == OP_LEAF && hn_reads_any(c->reads, node))
+            hn_map_node(c->b, &c->values, node, values_of(c, node, states));
+    }
+    return &c->values;
 }
 
 static Node *quotient(Builder *b, Node *x, Node *y) { return hn_unary(b, OP_FLOOR, hn_div(b, x, y)); }

@@ -33,6 +33,7 @@ typedef struct {
     const Reads *reads;
     size_t longest;  // of the arrays that read a cell
     Forest forest;
+    NodeMap values;
     Nodes rest;           // rows that turn out to read no cell
     const char *refusal;  // why it cannot be summed out
 } Cluster;
@@ -41,15 +42,23 @@ typedef struct {
 
 // Whether tables with this many entries cost little enough beside the model's own arrays (sum_out.c).
 bool hn_afford(Cluster *cluster, double entries);
+// Of the arrays that read a cell.
+size_t hn_longest_beneath(const Cluster *cluster, Node *const *roots, size_t count);
 
 // ---- cells.c ----
 
 bool hn_find_cells(Cluster *cluster);
 // Whether some value in a cell's range may lie outside the unknown's support.
 bool hn_has_moving_bounds(Job *job, const Factor *unknown);
-// A batch of values for each leaf. Item i puts groups at an even depth in state i % even, and the others in
-// state i / even. If `even` is 0, it puts them all in state `first` + i.
-NodeMap hn_assign_states(const Cluster *cluster, size_t first, size_t batch, size_t even);
+
+// A batch of joint states. Item i puts groups at an even depth in state i % even, and the others in state
+// i / even. If `even` is 0, it puts them all in state `first` + i.
+typedef struct {
+    size_t count, even, first;
+} States;
+
+// That batch of values for each leaf beneath the roots, until the next call.
+const NodeMap *hn_assign_states(Cluster *cluster, Node *const *roots, size_t count, States states);
 // The value of one of the unknowns, from the state of each group.
 Node *hn_value_in_states(const Cluster *cluster, size_t unknown, Node *states);
 

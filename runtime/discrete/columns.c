@@ -45,11 +45,10 @@ static Node *has_state(const Cluster *c, size_t state) {
 
 static Column column_of(Cluster *c, const Term *terms, size_t count, const Seating *seatings, size_t state) {
     Builder *b = c->b;
-    NodeMap values = hn_assign_states(c, state, 1, 0);
     Node **rows = NEW_ARRAY(b->c, Node *, count);
     Column total = {hn_number(b, 0), hn_number(b, 0)};
     for (size_t t = 0; t < count; t++) rows[t] = terms[t].value;
-    hn_rebuild(b, rows, count, &values, NULL, NULL);
+    hn_rebuild(b, rows, count, hn_assign_states(c, rows, count, (States){1, 0, state}), NULL, NULL);
     if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(b, rows, count, false);
     for (size_t t = 0; t < count; t++) {
         Column part =

@@ -17,6 +17,15 @@ bool hn_afford(Cluster *c, double entries) {
     return false;
 }
 
+size_t hn_longest_beneath(const Cluster *c, Node *const *roots, size_t count) {
+    Order order = hn_order(c->b, roots, count, NULL);
+    size_t longest = 1;
+    for (size_t i = 0; i < order.count; i++)
+        if (order.nodes[i]->length > longest && hn_reads_any(c->reads, order.nodes[i]))
+            longest = order.nodes[i]->length;
+    return longest;
+}
+
 static bool is_discrete_unknown(const Factor *factor) {
     return factor->kind == FACTOR_UNKNOWN && factor->law->is_int;
 }
@@ -89,19 +98,19 @@ static void find_terms(Cluster *c, Node **densities, const Factors *members) {
     for (size_t i = 0; i < members->count; i++)
         add_terms(c, densities[i], hn_number(c->b, 1),
                   &(int){members->items[i]->kind == FACTOR_TARGET ? MOST_SPLITS : 0});
-    Order order = hn_order(c->b, densities, members->count, NULL);
-    for (size_t i = 0; i < order.count; i++)
-        if (order.nodes[i]->length > c->longest && hn_reads_any(c->reads, order.nodes[i]))
-            c->longest = order.nodes[i]->length;
+    c->longest = hn_longest_beneath(c, densities, members->count);
 }
 
 // ---- One cluster ----
 
 static const char *names_of(const Cluster *c) {
+    enum { ROOM = 60 };
     const char *names = "";
     for (size_t k = 0; k < c->unknowns.count; k++) {
         const char *name = hn_format(c->b->c, "'%s'", c->unknowns.items[k]->variable->name);
-        if (!strstr(names, name)) names = hn_format(c->b->c, "%s%s%s", names, k ? ", " : "", name);
+        if (strstr(names, name)) continue;
+        if (strlen(names) > ROOM) return hn_format(c->b->c, "%s and others", names);
+        names = hn_format(c->b->c, "%s%s%s", names, k ? ", " : "", name);
     }
     return names;
 }

@@ -2,12 +2,7 @@
 #include "discrete/cluster.h"
 #include "optimise/optimise.h"
 
-// As hn_assign_states takes them.
-typedef struct {
-    size_t batch, even;
-} Batch;
-
-static Batch batch_for(const Cluster *c, const Term *term) {
+static States batch_for(const Cluster *c, const Term *term) {
     size_t most[2] = {1, 1};  // by the parity of the depth
     bool has_pairs = false;
     for (size_t row = 0; row < term->rows->length; row++) {
@@ -19,16 +14,7 @@ static Batch batch_for(const Cluster *c, const Term *term) {
             seat.group = group->parent;
         }
     }
-    return has_pairs ? (Batch){most[0] * most[1], most[0]} : (Batch){most[most[1] > most[0]], 0};
-}
-
-static size_t longest_beneath(const Cluster *c, const Term *term) {
-    Order order = hn_order(c->b, &term->rows, 1, NULL);
-    size_t longest = 1;
-    for (size_t i = 0; i < order.count; i++)
-        if (order.nodes[i]->length > longest && hn_reads_any(c->reads, order.nodes[i]))
-            longest = order.nodes[i]->length;
-    return longest;
+    return has_pairs ? (States){most[0] * most[1], most[0], 0} : (States){most[most[1] > most[0]], 0, 0};
 }
 
 // Elements of a batch of rows, and the entries of a table that they add to.
@@ -44,12 +30,12 @@ static void add_entry(Route *route, size_t from, size_t to) {
 enum { OWN, PAIR, REST, TABLES };
 
 // How far apart in the batch a group's states lie.
-static size_t step_of(const Group *group, Batch batch) {
+static size_t step_of(const Group *group, States batch) {
     return batch.even && group->depth % 2 ? batch.even : 1;
 }
 
-static void route_row(const Cluster *c, Seat seat, Batch batch, size_t row, Route *routes) {
-    size_t first = row * batch.batch;
+static void route_row(const Cluster *c, Seat seat, States batch, size_t row, Route *routes) {
+    size_t first = row * batch.count;
     if (seat.group == NO_GROUP) {
         add_entry(&routes[REST], first, 0);
         return;
@@ -64,12 +50,9 @@ static void route_row(const Cluster *c, Seat seat, Batch batch, size_t row, Rout
                       group->pair + s + group->states * p);
 }
 
-static void tabulate(Cluster *c, const Term *term, Batch batch, Pieces *tables) {
+// `rows` is the term's value for the batch.
+static void add_rows(Cluster *c, const Term *term, Node *rows, States batch, Pieces *tables) {
     Builder *b = c->b;
-    NodeMap values = hn_assign_states(c, 0, batch.batch, batch.even);
-    Node *rows = term->value;
-    hn_batch(b, &rows, 1, batch.batch, &values);
-    if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(b, &rows, 1, batch.even > 0);
     size_t room[] = {rows->length, batch.even ? rows->length : 0, term->rows->length},
            extents[] = {c->forest.own_length, c->forest.pair_length, 1};
     Route routes[TABLES];
@@ -106,28 +89,61 @@ static Piece join_columns(Cluster *c, const Term *terms, size_t count) {
                    hn_map_identity(c->b, c->forest.own_length)};
 }
 
+// Terms that are worked out together.
+typedef struct {
+    States batch;
+    bool by_columns;
+    LIST(Term) terms;
+    Nodes rows;
+} Lot;
+
+typedef LIST(Lot) Lots;
+
+static void add_to_lot(const Cluster *c, Lots *lots, const Term *term) {
+    States batch = batch_for(c, term);
+    bool by_columns = c->forest.own_step > 1 && !batch.even && 4 * term->rows->length >= c->forest.count;
+    size_t i = 0;
+    while (i < lots->count &&
+           !(lots->items[i].batch.count == batch.count && lots->items[i].batch.even == batch.even &&
+             lots->items[i].by_columns == by_columns))
+        i++;
+    if (i == lots->count) PUSH(c->b->c, *lots, (Lot){.batch = batch, .by_columns = by_columns});
+    PUSH(c->b->c, lots->items[i].terms, *term);
+    PUSH(c->b->c, lots->items[i].rows, term->value);
+}
+
+static bool tabulate(Cluster *c, const Lot *lot, Pieces *tables) {
+    Node **rows = lot->rows.items;
+    size_t count = lot->rows.count;
+    if (!hn_afford(c, (double)lot->batch.count * (double)hn_longest_beneath(c, rows, count))) return false;
+    if (lot->by_columns) {
+        PUSH(c->b->c, tables[OWN], join_columns(c, lot->terms.items, count));
+        return true;
+    }
+    hn_batch(c->b, rows, count, lot->batch.count, hn_assign_states(c, rows, count, lot->batch));
+    if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(c->b, rows, count, lot->batch.even > 0);
+    for (size_t t = 0; t < count; t++) add_rows(c, &lot->terms.items[t], rows[t], lot->batch, tables);
+    return true;
+}
+
 bool hn_sum_by_tables(Cluster *c, Sum *sum) {
     Builder *b = c->b;
     const Forest *forest = &c->forest;
     Pieces tables[TABLES] = {0};
-    LIST(Term) by_columns = {0};
+    Lots lots = {0};
     for (const Term *term = c->terms.items; term < c->terms.items + c->terms.count; term++) {
         uint32_t group;
-        Node *table = forest->own_step == 1 ? hn_tabulate_thresholds(c, term, &group) : NULL;
-        if (table) {
+        Node *table =
+            forest->own_step == 1 && term->rows->length > 1 ? hn_tabulate_thresholds(c, term, &group) : NULL;
+        if (table)
             PUSH(b->c, tables[OWN],
                  (Piece){table,
                          hn_map_slice(b, forest->own_length, forest->groups[group].own, table->length)});
-            continue;
-        }
-        Batch batch = batch_for(c, term);
-        if (!hn_afford(c, (double)batch.batch * (double)longest_beneath(c, term))) return false;
-        if (forest->own_step > 1 && !batch.even && 4 * term->rows->length >= forest->count)
-            PUSH(b->c, by_columns, *term);
         else
-            tabulate(c, term, batch, tables);
+            add_to_lot(c, &lots, term);
     }
-    if (by_columns.count) PUSH(b->c, tables[OWN], join_columns(c, by_columns.items, by_columns.count));
+    for (size_t i = 0; i < lots.count; i++)
+        if (!tabulate(c, &lots.items[i], tables)) return false;
     PUSH(b->c, c->rest, assemble(b, 1, &tables[REST]));
     hn_sum_forest(b, forest, assemble(b, forest->own_length, &tables[OWN]),
                   assemble(b, forest->pair_length, &tables[PAIR]), &sum->log_density, &sum->states);

@@ -1,14 +1,17 @@
 // Change points. A row that only compares a cell with a constant has one value below some cut, and another
 // from there on, so running totals of the two give the sum of the rows at every value of the cell.
+#include <string.h>
+
 #include "discrete/cluster.h"
 
-enum { MOST_COMPARISONS = 3, DEPTH = 10 };
+enum { MOST_COMPARISONS = 12, MOST_AXES = 3, DEPTH = 10 };
 
 typedef struct {
     Node *node;
     const Cell *cell;
     int32_t *cuts;   // by row: the first of the cell's values at which the comparison has turned
     Node *sides[2];  // what it gives below the cut, and from there on
+    size_t axis;
 } Comparison;
 
 typedef struct {
@@ -16,8 +19,9 @@ typedef struct {
     Builder *b;
     const Term *term;
     Comparison comparisons[MOST_COMPARISONS];
-    size_t count;
-    // Of one choice of sides: each row's place in a grid with an axis for each comparison.
+    const Comparison *axes[MOST_AXES];  // one for each cell
+    size_t count, axis_count;
+    // Of one choice of sides: each row's place in a grid with those axes.
     unsigned sides;
     const Map *bins, *states;
 } Thresholds;
@@ -50,9 +54,8 @@ static bool find_comparisons(Thresholds *t) {
     for (size_t i = 0; i < order.count; i++) {
         const Cell *cell = compared_cell(t->cluster, order.nodes[i]);
         if (!cell) continue;
-        for (size_t k = 0; k < t->count; k++)
-            if (t->comparisons[k].cell == cell || t->comparisons[k].cell->group != cell->group) return false;
-        if (t->count == MOST_COMPARISONS) return false;
+        if (t->count == MOST_COMPARISONS || (t->count && t->comparisons[0].cell->group != cell->group))
+            return false;
         t->comparisons[t->count++] = (Comparison){.node = order.nodes[i], .cell = cell};
     }
     return t->count > 0;
@@ -107,8 +110,8 @@ static void find_cuts(const Thresholds *t, Comparison *comparison) {
     Builder *b = t->b;
     Node *node = comparison->node, *at[2][2] = {{node->in[0], node->in[1]}, {node->in[0], node->in[1]}};
     for (size_t step = 0; step < 2; step++) {
-        NodeMap values = hn_assign_states(t->cluster, step * comparison->cell->stride, 1, 0);
-        hn_rebuild(b, at[step], 2, &values, NULL, NULL);
+        States state = {1, 0, step * comparison->cell->stride};
+        hn_rebuild(b, at[step], 2, hn_assign_states(t->cluster, at[step], 2, state), NULL, NULL);
     }
     double *rises = hn_new_values(b, node->length);
     int32_t *cuts = hn_new_table(b, node->length);
@@ -123,13 +126,23 @@ static void find_cuts(const Thresholds *t, Comparison *comparison) {
     comparison->sides[0] = hn_not(b, comparison->sides[1]);
 }
 
+// Comparisons of one cell, such as t < c and t >= c, must turn together.
+static bool find_axis(Thresholds *t, Comparison *comparison) {
+    size_t axis = 0;
+    while (axis < t->axis_count && t->axes[axis]->cell != comparison->cell) axis++;
+    if (axis == MOST_AXES) return false;
+    if (axis == t->axis_count) t->axes[t->axis_count++] = comparison;
+    comparison->axis = axis;
+    return memcmp(t->axes[axis]->cuts, comparison->cuts, t->term->rows->length * sizeof(int32_t)) == 0;
+}
+
 // An axis for rows below their cut runs backwards, so that every total runs forwards.
 static void lay_out_grid(Thresholds *t) {
     size_t rows = t->term->rows->length, stride = 1;
     size_t states = t->cluster->forest.groups[t->comparisons[0].cell->group].states;
     int32_t *bins = hn_new_table(t->b, rows), *read = hn_new_table(t->b, states);
-    for (size_t k = 0; k < t->count; k++) {
-        const Comparison *comparison = &t->comparisons[k];
+    for (size_t k = 0; k < t->axis_count; k++) {
+        const Comparison *comparison = t->axes[k];
         size_t width = comparison->cell->width;
         bool above = t->sides >> k & 1;
         for (size_t row = 0; row < rows; row++)
@@ -148,8 +161,8 @@ static void lay_out_grid(Thresholds *t) {
 // For each state, the sum of the rows that lie on these sides of their cuts.
 static Node *accumulate(const Thresholds *t, Node *x) {
     Node *grid = hn_sum_by(t->b, hn_splat(t->b, x, t->bins->length), t->bins);
-    for (size_t k = t->count; k-- > 0;) {
-        size_t slots = t->comparisons[k].cell->width + 1, others = grid->length / slots;
+    for (size_t k = t->axis_count; k-- > 0;) {
+        size_t slots = t->axes[k]->cell->width + 1, others = grid->length / slots;
         grid = hn_transpose(t->b, hn_running_total(t->b, grid, others, NULL), 1, others, slots);
     }
     return hn_gather(t->b, grid, t->states);
@@ -177,19 +190,23 @@ static Node *take_sides(Builder *b, Node *old, Node *const *in, void *thresholds
     const Thresholds *t = thresholds;
     (void)b, (void)in;
     for (size_t k = 0; k < t->count; k++)
-        if (old == t->comparisons[k].node) return t->comparisons[k].sides[t->sides >> k & 1];
+        if (old == t->comparisons[k].node)
+            return t->comparisons[k].sides[t->sides >> t->comparisons[k].axis & 1];
     return NULL;
 }
 
 Node *hn_tabulate_thresholds(Cluster *c, const Term *term, uint32_t *group) {
     Thresholds t = {.cluster = c, .b = c->b, .term = term};
     if (!find_comparisons(&t) || !match_rows(&t)) return NULL;
-    for (size_t k = 0; k < t.count; k++) find_cuts(&t, &t.comparisons[k]);
-    NodeMap unread = hn_assign_states(c, 0, 1, 0);
+    for (size_t k = 0; k < t.count; k++) {
+        find_cuts(&t, &t.comparisons[k]);
+        if (!find_axis(&t, &t.comparisons[k])) return NULL;
+    }
+    const NodeMap *unread = hn_assign_states(c, &term->value, 1, (States){1, 0, 0});
     Node *table = hn_number(c->b, 0);
-    for (; t.sides < 1U << t.count; t.sides++) {
+    for (; t.sides < 1U << t.axis_count; t.sides++) {
         Node *rows = term->value;
-        hn_rebuild(c->b, &rows, 1, &unread, take_sides, &t);
+        hn_rebuild(c->b, &rows, 1, unread, take_sides, &t);
         lay_out_grid(&t);
         Node *totals = accumulate_data(&t, rows, DEPTH);
         table = hn_add(c->b, table, totals ? totals : accumulate(&t, rows));

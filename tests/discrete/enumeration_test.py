@@ -4,41 +4,13 @@ import itertools
 import math
 import random
 
+from formulas import bernoulli, binomial, chance, log_sum, normal, poisson
 from harness import HunchTest
 
 # Every model has these two continuous unknowns, and puts its discrete ones in `z`.
 PRIORS = "a ~ normal(0, 1)\nb ~ normal(0, 1)\n"
 DRAWS = 4000
 SEEDS = 40
-
-
-def log(x):
-    return math.log(x) if x > 0 else -math.inf
-
-
-def normal(x, mean, sd=1):
-    return -(((x - mean) / sd) ** 2) / 2 - math.log(sd * math.sqrt(2 * math.pi))
-
-
-def chance(eta):
-    return 1 / (1 + math.exp(-eta))
-
-
-def bernoulli(x, p):
-    return log(p if x else 1 - p)
-
-
-def binomial(x, n, p):
-    return log(math.comb(n, x) * p**x * (1 - p) ** (n - x)) if x <= n else -math.inf
-
-
-def poisson(x, rate):
-    return log(rate**x * math.exp(-rate) / math.factorial(x))
-
-
-def log_sum(logs):
-    peak = max(logs)
-    return peak + math.log(sum(math.exp(x - peak) for x in logs))
 
 
 class Enumeration(HunchTest):
@@ -180,7 +152,7 @@ class Enumeration(HunchTest):
         self.check(model, data, [range(2)] * len(cells), joint, "")
 
     def test_a_chain_that_recovers_from_underflow(self):
-        """No state leads back, and the early readings put the only good path below exp(-700)."""
+        """No state leads back, and some readings put the only good path below exp(-700)."""
         y = [3, 0, 0, 0, 1, 3]
 
         def joint(z, a, b):
@@ -189,11 +161,11 @@ class Enumeration(HunchTest):
 
         model = """
             data real y[T]
-            for t in 1:T { z[t] ~ bernoulli(if t > 1 then (if z[t - 1] then 1 else inv_logit(a)) else inv_logit(a)) }
+            z[1] ~ bernoulli_logit(a)
+            for t in 2:T { z[t] ~ bernoulli(if z[t - 1] then 1 else inv_logit(a)) }
             y ~ normal(3 * z + b / 100, 0.05)"""
         self.check(model, {"y": y}, [range(2)] * 6, joint, "1 chain")
-        y.reverse()
-        y[:] = [3 - w for w in y]
+        y[:] = [0, 3, 3, 3, 2, 0]
         self.check(model, {"y": y}, [range(2)] * 6, joint, "1 chain")
 
     def test_a_chain_of_second_order(self):
@@ -223,7 +195,7 @@ class Enumeration(HunchTest):
         self.check(model, {"y": [1] * 4}, [range(2, 5)] + [range(5)] * 3, joint, "1 chain")
 
     def test_an_index_out_of_range_is_an_impossible_state(self):
-        for count in (1, 5):
+        for count in (2, 5):
             self.check(
                 f"data real y[N]\nz[1:N] ~ discrete_range(0, {count + 1})\ny ~ normal([a, b][z], 1)",
                 {"y": [0.5, 0.5]},
@@ -250,6 +222,9 @@ class Enumeration(HunchTest):
             ),
             "if time > c and time < c + 4 then a else b * d": lambda t, c, d, a, b: (
                 a if c < t < c + 4 else b * d
+            ),
+            "a * (time < c) + b * (c <= time and time < 2 * d)": lambda t, c, d, a, b: (
+                a if t < c else b * (t < 2 * d)
             ),
             "a + b * max(time - c, 0) / 5": lambda t, c, d, a, b: a + b * max(t - c, 0) / 5,
         }
