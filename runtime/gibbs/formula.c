@@ -40,15 +40,24 @@ static void optimise_density(Job *job, Node **roots) {
         roots[1] = hn_add(b, roots[1], hn_not(b, hn_apply_exactly(b, OP_EQUAL, total, total, NULL)));
 }
 
+static double prologue_cost(Builder *b, Node *const *roots, size_t count) {
+    Order order = hn_order(b, roots, count, NULL);
+    double cost = 0;
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = order.nodes[i];
+        if (node->depends == ON_SETTING)
+            cost += 32 + (double)node->length * (4 + node->size.inner + node->size.columns);
+    }
+    return cost;
+}
+
 Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Parts moving) {
     Job *job = sweep->job;
     Builder *b = &job->b;
     Formula formula = {.output_count = count, .moving = moving};
     Parts read = hn_parts_read(sweep, outputs, count);
-    for (size_t i = 0; i < read.count; i++) {
+    for (size_t i = 0; i < read.count; i++)
         if (!has_input(moving, read.items[i]->input)) PUSH(b->c, formula.still, read.items[i]);
-        formula.setup_cost += (double)read.items[i]->input->length;
-    }
     Node **careful = hn_copy(b->c, outputs, count, sizeof(Node *)),
          **fast = NEW_ARRAY(b->c, Node *, count + 1);
     if (moving.count) hn_rebuild(b, careful, count, NULL, set_moving, &moving);
@@ -57,8 +66,7 @@ Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Par
     if (moving.count) optimise_density(job, fast);
     formula.fast = hn_compile(b, fast, count + 1);
     formula.cost = (double)hn_program_cost(formula.fast);
-    for (size_t i = 0; i < sweep->terms.count && !moving.count; i++)
-        formula.setup_cost += (double)sweep->terms.items[i]->density->length;
+    formula.setup_cost = prologue_cost(b, fast, count);
     if (hn_is_number(fast[count], 0)) return formula;
     hn_forget_likely(b, careful, count);
     formula.careful = hn_compile(b, careful, count);

@@ -4,7 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { SWEEPS_TO_FIND_A_START = 8 };
+// A few attempts search for long. Were they all to, data that nothing allows would be slow to refuse.
+static int sweeps_to_search(int attempt) { return attempt < 4 ? 8 << 2 * attempt : 4; }
 
 void hn_publish_held(hunch_workspace *work) {
     const Posterior *p = work->compiled->posterior;
@@ -17,21 +18,22 @@ void hn_publish_held(hunch_workspace *work) {
     }
 }
 
-void hn_start_held(hunch_workspace *work, const double *position, Rng *rng) {
+void hn_start_held(hunch_workspace *work, const double *position, Rng *rng, int attempt) {
     if (!work->compiled->posterior->held.count) return;
     hn_start_integers(work->sweeper, position, rng);
     hn_publish_held(work);
-    for (int i = 0; i < SWEEPS_TO_FIND_A_START; i++) {
+    for (int i = 0; i < sweeps_to_search(attempt); i++) {
         if (isfinite(hn_run_density(&work->coordinates.now->density, position, NULL))) return;
         hn_sweep_integers(work->sweeper, position, rng, false);
         hn_publish_held(work);
     }
 }
 
-static void update_discrete(void *workspace, const double *position, Rng *rng) {
+static double update_discrete(void *workspace, const double *position, Rng *rng) {
     hunch_workspace *work = workspace;
-    hn_sweep_integers(work->sweeper, position, rng, true);
+    double cost = hn_sweep_integers(work->sweeper, position, rng, true).cost;
     hn_publish_held(work);
+    return cost;
 }
 
 static SweepReport sweep(void *workspace, double *position, Rng *rng, SweepOptions options) {

@@ -8,7 +8,7 @@
 void hn_offer_sweep(Compiled *compiled);
 
 // Finds values for the held integers that have a density at this position, if it can.
-void hn_start_held(hunch_workspace *work, const double *position, Rng *rng);
+void hn_start_held(hunch_workspace *work, const double *position, Rng *rng, int attempt);
 // Passes the held integers on to the density and the draw, after a change.
 void hn_publish_held(hunch_workspace *work);
 

@@ -32,10 +32,19 @@ static const double *densities_of(const Batch *batch) {
 
 // ---- Enumeration. The program adds Gumbel noise, so the greatest of its outputs is an exact draw. ----
 
+// No value has any density only while a start is sought. A change may free the neighbours, so it is the rule.
+static double escape(const Batch *batch, double value, size_t value_count) {
+    Rng *rng = batch->sweeper->rng;
+    if (hn_uniform(rng) < 0.1) return value;
+    double other = batch->range.low + (double)hn_random_below(rng, value_count - 1);
+    return fmin(other + (other >= value), batch->range.high);
+}
+
 static void enumerate(const Batch *batch) {
-    double *best = batch->sweeper->scratch, *choice = best + batch->count;
+    double *best = batch->sweeper->scratch, *choice = best + batch->count, *before = choice + batch->count;
     size_t value_count = (size_t)(batch->range.high - batch->range.low) + 1;
-    for (size_t i = 0; i < batch->count; i++) best[i] = -INFINITY;
+    for (size_t i = 0; i < batch->count; i++)
+        best[i] = -INFINITY, before[i] = batch->values[batch->members[i]];
     for (size_t k = 0; k < value_count; k++) {
         double value = batch->range.low + (double)k;
         for (size_t i = 0; i < batch->count; i++) batch->values[batch->members[i]] = value;
@@ -47,12 +56,9 @@ static void enumerate(const Batch *batch) {
             best[i] = usable > best[i] ? usable : best[i];
         }
     }
-    // No value has any density only while a start is sought, and a random one may free its neighbours.
     for (size_t i = 0; i < batch->count; i++)
         batch->values[batch->members[i]] =
-            best[i] > -INFINITY
-                ? choice[i]
-                : batch->range.low + (double)hn_random_below(batch->sweeper->rng, value_count);
+            best[i] > -INFINITY ? choice[i] : escape(batch, before[i], value_count);
 }
 
 // ---- Slice sampling by shrinking an interval: Neal (2003), Annals of Statistics 31(3). The interval is
@@ -165,7 +171,7 @@ static void add_sites(Sweep *sweep, Part *part, Sites sites, Node *densities) {
                      hn_compile_formula(sweep, &densities, 1, hn_one_part(sweep, part)),
                      hn_copy(&sweep->job->c, &sites, 1, sizeof sites), .is_integer = part->is_integer};
     hn_add_update(sweep, update, enumerates ? 0 : sites.count,
-                  sites.batch * (enumerates ? 2 : sizeof(Slice) / sizeof(double)));
+                  sites.batch * (enumerates ? 3 : sizeof(Slice) / sizeof(double)));
 }
 
 // The sum of the rows that each site owns. `owners` has a site, or -1, for each set of the pattern.

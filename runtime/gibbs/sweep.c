@@ -51,13 +51,14 @@ void hn_start_integers(Sweeper *sweeper, const double *position, Rng *rng) {
     if (sweeper->sweep->start.run) run_update(sweeper, sweeper->sweep->updates.count);
 }
 
-void hn_sweep_integers(Sweeper *sweeper, const double *position, Rng *rng, bool may_tune) {
+SweepReport hn_sweep_integers(Sweeper *sweeper, const double *position, Rng *rng, bool may_tune) {
     enum { TUNING_SWEEPS = 40 };
     double *tuned = &sweeper->state[sweeper->sweep->state_size - 1];
     begin(sweeper, position, rng, may_tune && *tuned < TUNING_SWEEPS);
     *tuned += sweeper->tunes;
     for (size_t i = 0; i < sweeper->sweep->updates.count; i++)
         if (sweeper->sweep->updates.items[i].is_integer) run_update(sweeper, i);
+    return sweeper->report;
 }
 
 SweepReport hn_sweep(Sweeper *sweeper, double *position, Rng *rng, SweepOptions options) {

@@ -24,7 +24,7 @@ double *hn_sweeper_state(Sweeper *sweeper);
 void hn_start_integers(Sweeper *sweeper, const double *position, Rng *rng);
 // Updates the integers alone. One that has no density searches for a value that has. Only the first few
 // sweeps that may tune do so.
-void hn_sweep_integers(Sweeper *sweeper, const double *position, Rng *rng, bool may_tune);
+SweepReport hn_sweep_integers(Sweeper *sweeper, const double *position, Rng *rng, bool may_tune);
 SweepReport hn_sweep(Sweeper *sweeper, double *position, Rng *rng, SweepOptions options);
 
 #endif

@@ -114,6 +114,11 @@ static inline double hn_evaluation_cost(const Target *target) {
     return (double)target->gradient_cost + 8 * (double)target->dimension + 200;
 }
 
+// Counts other work, in multiply-adds, as the evaluations that would take as long.
+static inline void hn_count_cost(Chain *chain, double cost) {
+    chain->counts.evaluations += (uint64_t)ceil(cost / hn_evaluation_cost(chain->run->target));
+}
+
 static inline double hn_chain_density(Chain *chain, const double *position, double *gradient) {
     chain->counts.evaluations++;
     chain->counts.gradients += gradient != NULL;

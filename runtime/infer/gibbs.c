@@ -34,7 +34,7 @@ static double sweep(Chain *chain, bool tunes) {
     const Scan *scan = chain->state;
     SweepReport report =
         target->sweep(chain->work, chain->position, &chain->rng, (SweepOptions){scan->is_random, tunes});
-    chain->counts.evaluations += 1 + (uint64_t)(report.cost / hn_evaluation_cost(target));
+    hn_count_cost(chain, report.cost);
     return report.acceptance;
 }
 

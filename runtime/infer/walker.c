@@ -16,7 +16,7 @@ Move hn_walk(Walker *walker, Move (*move)(Walker *walker)) {
     Chain *chain = walker->chain;
     const Target *target = chain->run->target;
     if (target->update_discrete) {
-        target->update_discrete(chain->work, walker->current->position, &chain->rng);
+        hn_count_cost(chain, target->update_discrete(chain->work, walker->current->position, &chain->rng));
         hn_walker_refresh(walker);
     }
     Move done = target->dimension ? move(walker) : (Move){.acceptance = 1};

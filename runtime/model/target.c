@@ -77,7 +77,7 @@ static void propose_start(void *workspace, Rng *rng, int attempt, double *positi
     if (work->compiled->posterior->centring)
         hn_normalise_start(work->compiled->posterior->centring, position);
     if (turn == 0) draw_start_from_prior(work, rng, position);
-    hn_start_held(work, position, rng);
+    hn_start_held(work, position, rng, attempt);
 }
 
 static double *held_of(const hunch_workspace *work) {

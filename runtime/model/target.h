@@ -60,8 +60,8 @@ struct Target {
     // last position must be the chain's own, whose log density is then stale.
     bool (*reparameterise)(void *work, size_t count, double *positions, double *gradients);
     // Updates, by Gibbs, the unknowns that the workspace holds apart from the position. The log
-    // density and gradient are then stale.
-    void (*update_discrete)(void *work, const double *position, Rng *rng);
+    // density and gradient are then stale. Returns roughly how many multiply-adds it took.
+    double (*update_discrete)(void *work, const double *position, Rng *rng);
     // Updates every unknown from its conditional, or by the user's proposal.
     SweepReport (*sweep)(void *work, double *position, Rng *rng, SweepOptions options);
     // What those three calls change, as plain numbers that a checkpoint can save and restore.

@@ -10,7 +10,7 @@ from harness import HunchTest
 
 EXACT, BLOCK, SLICE, LISTED = "exact conjugate", "exact normal", "slice sampling", "enumeration"
 
-# Each model, with how its unknown x must be updated. The t children keep x out of any linear block.
+# Each model, with how its unknown x must be updated. A parent that is not normal keeps x out of a block.
 UPDATES = [
     ("x[1:2] ~ beta(2, 3); y[1:3] ~ binomial(3, x[[1, 2, 1]]); v ~ bernoulli(1 - x[2])", EXACT),
     ("x ~ uniform(0, 1); y[1:2] ~ categorical([x, 1 - x])", EXACT),
@@ -21,10 +21,9 @@ UPDATES = [
     ("x[1:2] ~ dirichlet([1, 2, 3]); y[1] ~ categorical(x[1]); y[2] ~ categorical(x[1 + (y[1] > 2)])", EXACT),
     ("x ~ dirichlet([1, 2, 3]); y ~ multinomial(4, x)", EXACT),
     ("x ~ von_mises_fisher([0, 0.6, 0.8], 2); y[1:2] ~ von_mises_fisher(x, [1, 3])", EXACT),
-    ("x[1:2] ~ normal([-1, 1], 1); z[1:2] ~ bernoulli(0.4); y ~ student_t(9, z, 1)\n"
-     "v ~ normal(1 - 2 * x[z + 1], 3) in (-inf, inf)", SLICE),
-    ("m ~ student_t(9, 0, 1); x[1:2] ~ normal(m, 1); z[1:2] ~ bernoulli(0.4); y ~ lognormal(x[z + 1] / 4, 0.3)",
-     EXACT),
+    ("x[1:2] ~ logistic([-1, 1], 1); z[1:2] ~ bernoulli(0.4); y ~ normal(1 - 2 * x[z + 1], 6)", SLICE),
+    ("m ~ student_t(9, 0, 1); x[1:2] ~ normal(m, 1); z[1:2] ~ bernoulli(0.4)\n"
+     "y ~ lognormal(x[z + 1] / 4, 0.3)", EXACT),
     ("s ~ gamma(9, 9); m ~ normal(1, 1); x[1:3] ~ normal(m, s); y ~ normal(x * s + m, [1, 2, 3])", BLOCK),
     ("r ~ beta(3, 3); x ~ multi_normal([1, 0], [[1, r], [r, 2]]); y ~ normal(x[1] - r * x[2], 1)", BLOCK),
     ("r ~ beta(3, 3); x[1] ~ normal(0, 1); for t in 2:5 { x[t] ~ normal(r * x[t - 1], 1) }", BLOCK),

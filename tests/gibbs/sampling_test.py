@@ -65,6 +65,19 @@ class SamplingTest(HunchTest):
             for site, counts in enumerate(y):
                 self.assertGreaterEqual(fit["variables"][f"animals[{site + 1}]"]["q5"], max(counts))
 
+    def test_starts_are_found_for_chains_that_their_ends_pin(self):
+        model = """data int seen[M]
+            stay ~ beta(2, 2)
+            for i in 1:M {
+              alive[i, 1] ~ bernoulli(stay)
+              for t in 2:30 { alive[i, t] ~ bernoulli(alive[i, t - 1] * stay) }
+            }
+            seen ~ bernoulli(alive[:, 30] / 2)"""
+        fit = self.sample(
+            model, *GIBBS, "--draws", 10, "--warmup", 10, data={"seen": [1] * 50}, status=(0, 3)
+        )
+        self.assertEqual(fit["variables"]["alive[50,15]"]["mean"], 1)
+
     def test_a_count_far_from_zero_mixes(self):
         fit = self.sample("data real y\nn ~ poisson(1e8)\ny ~ normal(n, 1e4)", data={"y": 1e8 + 2e4})
         self.assert_mean(fit, "n", 1e8 + 1e4)
@@ -121,7 +134,10 @@ class SamplingTest(HunchTest):
     def interrupt(self, words, folder):
         """Whether the run was stopped after its first draws, and before its last."""
         process = subprocess.Popen(
-            [HUNCH, *words, "--output", folder], cwd=self.folder, stderr=subprocess.DEVNULL
+            [HUNCH, *words, "--output", folder],
+            cwd=self.folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         first = self.folder / folder / "chain-1.csv"
         while process.poll() is None and not (first.exists() and first.stat().st_size > 20_000):
@@ -134,11 +150,11 @@ class SamplingTest(HunchTest):
             "sample",
             self.write("survey.hunch", SURVEY),
             "--data",
-            self.write("y.json", {"y": [[3, 4], [6, 2]]}),
+            self.write("y.json", {"y": [[3, 4], [6, 2]] * 50}),
         ]
         words += ["--chains", "1", "--seed", "1", "--no-summary"]
         for method in ("gibbs", "auto"):
-            for draws in ("40000", "160000", "640000"):
+            for draws in ("6000", "24000", "96000"):
                 run, folder = [*words, "--method", method, "--draws", draws], f"{method}-{draws}"
                 if self.interrupt(run, folder):
                     break

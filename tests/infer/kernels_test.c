@@ -97,11 +97,12 @@ static double mixture(size_t dimension, double state, const double *x, double *g
     return sum;
 }
 
-static void update_label(void *argument, const double *x, Rng *rng) {
+static double update_label(void *argument, const double *x, Rng *rng) {
     Work *work = argument;
     double log_odds =
         mixture(work->dimension, 1, x, work->gradient) - mixture(work->dimension, 0, x, work->gradient);
     work->state = hn_uniform(rng) * (1 + exp(-log_odds)) < 1;
+    return 0;
 }
 
 static void every_kernel_updates_discrete_unknowns(void **state) {

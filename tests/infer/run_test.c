@@ -161,9 +161,10 @@ static void only_long_runs_pay_for_checkpoints(void **state) {
     free_draws(&lengthy);
 }
 
-static void count_visits(void *work, const double *position, Rng *rng) {
+static double count_visits(void *work, const double *position, Rng *rng) {
     (void)position;
     ((Work *)work)->state += hn_uniform(rng);
+    return 0;
 }
 
 // Interrupts again and again, each time resuming on another number of threads.

@@ -126,8 +126,9 @@ static bool standardise(void *argument, size_t count, double *positions, double 
     return true;
 }
 
-static void leave_alone(void *work, const double *position, Rng *rng) {
+static double leave_alone(void *work, const double *position, Rng *rng) {
     (void)work, (void)position, (void)rng;
+    return 0;
 }
 
 static void new_coordinates_reach_every_chain(void **state) {
