@@ -28,6 +28,7 @@ include %D%/gibbs/local.mk
 include %D%/infer/local.mk
 include %D%/filter/local.mk
 include %D%/report/local.mk
+include %D%/predict/local.mk
 include %D%/cli/local.mk
 include %D%/api/local.mk
 include %D%/fuzz/local.mk

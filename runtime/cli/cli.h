@@ -42,6 +42,7 @@ typedef struct {
     bool force, no_summary;
     const char *proposal, *scan, *blocks, *family;
     size_t particles;
+    const char *by;
     double bound;
     Words controls;
     const char *wrt, *estimator, *write_data;
@@ -59,6 +60,7 @@ typedef struct {
 
 extern const Command simulate_command, optimize_command;
 extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
+extern const Command predict_command, compare_command;
 
 typedef enum {
     SWITCH,
@@ -106,16 +108,28 @@ Status report_error(const hunch_error *error);
 Status print_text(char *text, const hunch_error *error);
 // Prints a fit's summary, and then its verdict and its warnings from `first_warning` on.
 Status print_fit(const Arguments *arguments, const hunch_fit *fit, size_t first_warning);
+// The last two alone, after results whose printing gave `status`.
+Status print_verdict(Status status, const hunch_fit *fit, size_t first_warning);
 // Reports, once, that results could not be written.
 Status flush_results(void);
 
 // inputs.c: each reports its own failure, and the caller frees what it gets.
 Status load_model(const Arguments *arguments, hunch_model **model);
 Status load_saved_model(const Arguments *arguments, const char *folder, hunch_model **model);
+Status load_data(const Arguments *arguments, hunch_data **data);
 Status load_values(const char *path, hunch_data **data);
 Status choose_instruction_set(const char **name);
 uint64_t choose_seed(const Arguments *arguments);
 size_t choose_threads(const Arguments *arguments);
+
+typedef struct {
+    hunch_model *model;
+    hunch_fit *fit;  // with its summary and verdict
+} SavedFit;
+
+// Release it whether or not this succeeds.
+Status load_saved_fit(const Arguments *arguments, const char *folder, SavedFit *saved);
+void free_saved_fit(SavedFit *saved);
 
 enum { STOPPING_SIGNALS = 3 };
 

@@ -44,7 +44,7 @@ static Status add_pairs(hunch_data *data, const Words *pairs,
     return STATUS_DONE;
 }
 
-static Status load_data(const Arguments *arguments, hunch_data **data) {
+Status load_data(const Arguments *arguments, hunch_data **data) {
     hunch_error error;
     *data = hunch_data_new(&error);
     Status status = *data ? STATUS_DONE : report_error(&error);
@@ -85,6 +85,22 @@ Status load_saved_model(const Arguments *arguments, const char *folder, hunch_mo
     *model = status == STATUS_DONE ? hunch_model_load(folder, &options, &error) : NULL;
     free((void *)options.links);
     return *model || status != STATUS_DONE ? status : report_error(&error);
+}
+
+Status load_saved_fit(const Arguments *arguments, const char *folder, SavedFit *saved) {
+    hunch_error error;
+    *saved = (SavedFit){0};
+    Status status = load_saved_model(arguments, folder, &saved->model);
+    if (status != STATUS_DONE) return status;
+    saved->fit = hunch_fit_load(&folder, 1, &error);
+    bool done =
+        saved->fit && hunch_fit_summarise(saved->fit, arguments->interval, choose_threads(arguments), &error);
+    return done ? STATUS_DONE : report_error(&error);
+}
+
+void free_saved_fit(SavedFit *saved) {
+    hunch_fit_free(saved->fit);
+    hunch_model_free(saved->model);
 }
 
 static Status compile(const Arguments *arguments, const char *text, size_t length, const char *proposal,

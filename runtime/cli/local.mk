@@ -4,6 +4,7 @@ hunch_LDADD = libcore.la
 hunch_SOURCES = %D%/cli.h %D%/main.c %D%/commands.c %D%/options.c %D%/inputs.c %D%/output.c %D%/help.c
 hunch_SOURCES += %D%/eval.c %D%/explain.c %D%/logp.c %D%/sample.c %D%/summary.c %D%/progress.c
 hunch_SOURCES += %D%/simulate.c %D%/optimize.c
+hunch_SOURCES += %D%/predict.c %D%/compare.c
 
 man1_MANS = hunch.1
 completiondir = $(datadir)/bash-completion/completions

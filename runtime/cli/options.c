@@ -46,6 +46,7 @@ const Option options[] = {
     {"--save", "a,b", TEXT, FIELD(save), "Keep only these variables."},
     {"--interval", "P", PROBABILITY, FIELD(interval), "The probability of the table's interval (0.9)."},
     {"--no-summary", "", SWITCH, FIELD(no_summary), "No table and no diagnostics."},
+    {"--by", "NAME", TEXT, FIELD(by), "Leave out together the rows that share a value of this input."},
     {"--at", "FILE", TEXT, FIELD(at), "A value for each continuous unknown, as JSON."},
     {"--ad", "reverse|forward", CHOICE, FIELD(ad), "How the gradient is found (reverse)."},
     {"--time", "", SWITCH, FIELD(time), "Add the median time of the sampler's gradient."},

@@ -42,7 +42,11 @@ Status flush_results(void) {
 
 Status print_fit(const Arguments *arguments, const hunch_fit *fit, size_t first_warning) {
     hunch_error error;
-    Status status = print_text(hunch_fit_text(fit, arguments->json, &error), &error);
+    return print_verdict(print_text(hunch_fit_text(fit, arguments->json, &error), &error), fit,
+                         first_warning);
+}
+
+Status print_verdict(Status status, const hunch_fit *fit, size_t first_warning) {
     if (status == STATUS_DONE) status = flush_results();
     const char *warning, *problem = hunch_fit_about(fit)->problem;
     for (size_t i = first_warning; (warning = hunch_fit_warning(fit, i)); i++)

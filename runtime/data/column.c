@@ -158,7 +158,9 @@ static const char *row_place(Context *c, const Origin *origin, size_t row) {
 
 const char *hn_input_place(Context *c, const Input *input, size_t element) {
     if (!input->origin) return "the data";
-    return row_place(c, input->origin, input->rank && input->count ? element % input->shape[0] : 0);
+    size_t row = input->rank && input->count ? element % input->shape[0] : 0;
+    return row < input->earlier_rows ? "the fitted data"
+                                     : row_place(c, input->origin, row - input->earlier_rows);
 }
 
 // ---- Finishing ----

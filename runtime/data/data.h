@@ -30,6 +30,10 @@ typedef struct {
     const char
         *json;  // the list as a small JSON file wrote it, or NULL; cheaper to save than to format again
     size_t json_length;
+    // For predictions: how many rows of a fit come before those that `origin` gave; and whether a missing
+    // value may be read, as NaN, because an outcome is computed from it.
+    size_t earlier_rows;
+    bool may_be_missing;
 } Input;
 
 // One Input for each request, in the context's arena, with no pointer into `data` (which may be NULL).

@@ -35,6 +35,7 @@ typedef struct {
     Forest forest;
     NodeMap values;
     Nodes rest;           // rows that turn out to read no cell
+    bool by_tree;         // tables give a log density for each tree, and no states
     const char *refusal;  // why it cannot be summed out
 } Cluster;
 

@@ -36,6 +36,7 @@ typedef struct {
     const Plan *plan;
     double *own, *pair_marginals, *messages, *states;
     const double *pair, *uniforms;
+    double *tree_totals;  // just past the last, if each is wanted
 } Pass;
 
 static Layout layout_of(const Plan *plan) {
@@ -219,11 +220,12 @@ static double log_message(const Pass *pass, const Group *g, size_t p) {
 // The same in logs. Each message gives its peak to the total, so that a long chain keeps its digits.
 static double weigh_subtrees_in_logs(const Pass *pass, const double *own) {
     const Forest *forest = &pass->plan->forest;
-    double *message = pass->messages + pass->plan->message_length, total = 0;
+    double *message = pass->messages + pass->plan->message_length, *each = pass->tree_totals, total = 0;
     for (size_t i = 0; i < forest->own_length; i++) pass->own[i] = impossible_if_nan(own[i]);
     for (const Group *g = forest->groups + forest->count; g-- > forest->groups;) {
         if (g->parent == NO_GROUP) {
             total += log_message(pass, g, 0);
+            if (each) *--each = total, total = 0;
             continue;
         }
         const Group *parent = &forest->groups[g->parent];
@@ -371,8 +373,8 @@ static void run(const Routine *routine, const double *const *operands, double *o
     const Plan *plan = (const Plan *)routine;
     Layout at = layout_of(plan);
     double *pair = out + at.pair;
-    Pass pass = {plan, out + at.own, out + at.pair_marginals, out + at.messages, out + at.states,
-                 pair, operands[2]};
+    Pass pass = {plan,        out + at.own, out + at.pair_marginals, out + at.messages, out + at.states, pair,
+                 operands[2], NULL};
     double total = plan->states == 2   ? run_in_weights(&pass, operands, pair, 2)
                    : plan->states == 3 ? run_in_weights(&pass, operands, pair, 3)
                    : plan->states == 4 ? run_in_weights(&pass, operands, pair, 4)
@@ -393,6 +395,14 @@ static bool is_steady(const Plan *plan) {
            memcmp(plan->index, plan->index + each, (forest->pair_length - each) * sizeof *plan->index) == 0;
 }
 
+static void run_by_tree(const Routine *routine, const double *const *operands, double *out) {
+    const Plan *plan = (const Plan *)routine;
+    Layout at = layout_of(plan);
+    Pass pass = {plan, out + at.own, .messages = out + at.messages, .pair = operands[1],
+                 .tree_totals = out + at.states + plan->forest.tree_count};
+    weigh_subtrees_in_logs(&pass, operands[0]);
+}
+
 static Plan *new_plan(Builder *b, Plan plan, bool draws) {
     plan.draws = draws;
     plan.routine =
@@ -405,18 +415,24 @@ static Node *weighted_sum(Builder *b, Node *result, size_t offset, Node *logs) {
     return hn_sum(b, hn_binary(b, OP_TIMES, hn_slice(b, result, offset, logs->length), logs));
 }
 
-void hn_sum_forest(Builder *b, const Forest *forest, Node *own, Node *pair, Node **log_total, Node **states) {
+// Leaves in `*pair` only the entries that differ.
+static Plan plan_forest(Builder *b, const Forest *forest, Node **pair) {
     Plan plan = {.forest = *forest, .kernels = b->kernels, .states = forest->most_states};
-    const Map *index = hn_map_identity(b, pair->length);
-    for (; pair->op == OP_GATHER && pair->in[0]->length < index->length; pair = pair->in[0])
-        index = hn_map_compose(b, pair->maps[0], index), plan.is_shared = true;
-    plan.index = hn_map_table(b, index), plan.source_length = pair->length;
+    const Map *index = hn_map_identity(b, (*pair)->length);
+    for (; (*pair)->op == OP_GATHER && (*pair)->in[0]->length < index->length; *pair = (*pair)->in[0])
+        index = hn_map_compose(b, (*pair)->maps[0], index), plan.is_shared = true;
+    plan.index = hn_map_table(b, index), plan.source_length = (*pair)->length;
     for (size_t i = 0; i < forest->count; i++) {
         const Group *group = &forest->groups[i];
         if (group->states != plan.states) plan.states = 0;
         if (group->parent != NO_GROUP) plan.message_length += forest->groups[group->parent].states;
     }
     plan.is_steady = is_steady(&plan);
+    return plan;
+}
+
+void hn_sum_forest(Builder *b, const Forest *forest, Node *own, Node *pair, Node **log_total, Node **states) {
+    Plan plan = plan_forest(b, forest, &pair);
     Node *operands[] = {own, pair->length ? pair : hn_number(b, 0), hn_uniform_draws(b, forest->count)};
     Plan *summing = new_plan(b, plan, false), *drawing = new_plan(b, plan, true);
     Layout at = layout_of(drawing);
@@ -425,4 +441,12 @@ void hn_sum_forest(Builder *b, const Forest *forest, Node *own, Node *pair, Node
         hn_add(b, weighted_sum(b, result, at.own, own), weighted_sum(b, result, at.pair_marginals, pair));
     *log_total = hn_binary(b, OP_STAND_IN, hn_slice(b, result, 0, 1), linear);
     *states = hn_slice(b, hn_routine(b, &drawing->routine, operands, 3), at.states, forest->count);
+}
+
+Node *hn_sum_each_tree(Builder *b, const Forest *forest, Node *own, Node *pair) {
+    Plan *plan = new_plan(b, plan_forest(b, forest, &pair), false);
+    plan->routine.name = "sum_trees", plan->routine.run = run_by_tree;
+    Node *operands[] = {own, pair->length ? pair : hn_number(b, 0)};
+    return hn_slice(b, hn_routine(b, &plan->routine, operands, 2), layout_of(plan).states,
+                    forest->tree_count);
 }

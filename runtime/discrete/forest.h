@@ -24,5 +24,7 @@ typedef struct {
 
 // The log of the total weight, with its derivative, and a draw of each group's state. NaN counts as -inf.
 void hn_sum_forest(Builder *b, const Forest *forest, Node *own, Node *pair, Node **log_total, Node **states);
+// The log of each tree's total weight, in the order of their roots, with no derivative.
+Node *hn_sum_each_tree(Builder *b, const Forest *forest, Node *own, Node *pair);
 
 #endif

@@ -170,14 +170,17 @@ static void link_to_unknowns(Census *census, size_t i, Node *const *roots, size_
     }
 }
 
+static Node *density_in_support(Job *job, const Factor *factor) {
+    if (!is_discrete_unknown(factor) || !hn_has_moving_bounds(job, factor)) return factor->log_density;
+    return hn_select(&job->b, hn_factor_in_support(job->e, factor), factor->log_density,
+                     hn_number(&job->b, -INFINITY));
+}
+
 static void link_factor(Census *census, size_t i) {
     Job *job = census->posterior->job;
     const Factor *factor = census->posterior->kept.items[i];
-    Node *density = factor->log_density;
-    if (is_discrete_unknown(factor) && hn_has_moving_bounds(job, factor)) {
-        density =
-            hn_select(&job->b, hn_factor_in_support(job->e, factor), density, hn_number(&job->b, -INFINITY));
-    } else if (factor->kind == FACTOR_UNKNOWN && !factor->law->is_int && !factor->law->support) {
+    Node *density = density_in_support(job, factor);
+    if (factor->kind == FACTOR_UNKNOWN && !factor->law->is_int && !factor->law->support) {
         Tensor low, high;
         hn_bounds(job->e, factor->law, &low, &high);
         link_to_unknowns(census, i, (Node *[]){low.node, high.node}, 2, factor);
@@ -252,4 +255,43 @@ void hn_sum_out(Posterior *p) {
             keep_absorbed(p->job, factor, &kept);
     }
     p->kept = kept;
+}
+
+// ---- Each tree apart ----
+
+static uint32_t **find_trees(const Cluster *c, Node *const *densities, const Factors *members) {
+    uint32_t *tree_of = NEW_ARRAY(c->b->c, uint32_t, c->forest.count),
+             **of_row = NEW_ARRAY(c->b->c, uint32_t *, members->count);
+    for (uint32_t g = 0, roots = 0; g < c->forest.count; g++)
+        tree_of[g] = (roots += c->forest.groups[g].parent == NO_GROUP) - 1;
+    for (size_t k = 0; k < members->count; k++) {
+        of_row[k] = NEW_ARRAY(c->b->c, uint32_t, densities[k]->length);
+        for (size_t row = 0; row < densities[k]->length; row++) {
+            uint32_t group = hn_seat(c, &(Term){densities[k], densities[k]}, row).group;
+            of_row[k][row] = group == NO_GROUP ? NO_TREE : tree_of[group];
+        }
+    }
+    return of_row;
+}
+
+// The sum with the observations, over the sum without them. The second is 1 unless other unknowns are
+// members.
+Trees hn_sum_by_tree(Job *job, const Factors *unknowns, const Factors *members) {
+    Cluster c = {.job = job, .b = &job->b, .unknowns = *unknowns, .by_tree = true};
+    Node **densities = NEW_ARRAY(&job->c, Node *, members->count);
+    for (size_t k = 0; k < unknowns->count; k++) PUSH(&job->c, c.leaves, unknowns->items[k]->value.node);
+    for (size_t k = 0; k < members->count; k++) densities[k] = density_in_support(job, members->items[k]);
+    c.b->site = unknowns->items[0]->statement->span;
+    Sum with, without = {.log_density = hn_number(c.b, 0)};
+    if (!hn_find_cells(&c)) return (Trees){.refusal = c.refusal};
+    find_terms(&c, densities, members);
+    if (!hn_find_groups(&c) || !hn_sum_by_tables(&c, &with)) return (Trees){.refusal = c.refusal};
+    c.terms.count = 0;
+    size_t unobserved = 0;
+    for (size_t k = 0; k < members->count; k++)
+        if (members->items[k]->kind != FACTOR_OBSERVED)
+            unobserved++, add_terms(&c, densities[k], hn_number(c.b, 1), &(int){0});
+    if (unobserved > unknowns->count && !hn_sum_by_tables(&c, &without)) return (Trees){.refusal = c.refusal};
+    return (Trees){hn_sub(c.b, with.log_density, without.log_density),
+                   .of_row = find_trees(&c, densities, members)};
 }

@@ -145,7 +145,11 @@ bool hn_sum_by_tables(Cluster *c, Sum *sum) {
     for (size_t i = 0; i < lots.count; i++)
         if (!tabulate(c, &lots.items[i], tables)) return false;
     PUSH(b->c, c->rest, assemble(b, 1, &tables[REST]));
-    hn_sum_forest(b, forest, assemble(b, forest->own_length, &tables[OWN]),
-                  assemble(b, forest->pair_length, &tables[PAIR]), &sum->log_density, &sum->states);
+    Node *own = assemble(b, forest->own_length, &tables[OWN]),
+         *pair = assemble(b, forest->pair_length, &tables[PAIR]);
+    if (c->by_tree)
+        sum->log_density = hn_sum_each_tree(b, forest, own, pair);
+    else
+        hn_sum_forest(b, forest, own, pair, &sum->log_density, &sum->states);
     return true;
 }

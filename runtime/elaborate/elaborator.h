@@ -74,6 +74,7 @@ struct Elaborator {
     Scope *model_scope;
     Frame at;
     const Mask *mask;
+    Recall *recall;  // or NULL
     size_t tick, depth, expression_count;
     size_t members;  // of distributions, that are running
     Attempt *attempt;
@@ -252,6 +253,8 @@ Tensor hn_input_tensor(Elaborator *e, const Input *input);
 // ---- Expressions and statements (expressions.c, statements.c, tilde.c) ----
 
 Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr);
+Tensor hn_evaluate_with_recall(Elaborator *e, const Expr *expr,
+                               Tensor (*evaluate)(Elaborator *, const Expr *));
 Tensor hn_stack(Elaborator *e, Tensor *items, size_t count);
 // Runs a block in the current scope, closing its variables. Returns what it returns, if it does.
 Tensor hn_run_body(Elaborator *e, Block block);

@@ -227,7 +227,8 @@ Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
         FAIL(e, "%s",
              expr->kind == EXPR_STRING ? "a label can only index an array or be compared with a category"
                                        : "':' alone is only a subscript");
-    Tensor value = EVALUATORS[expr->kind](e, expr);
+    Tensor value = e->recall && !hn_in_library(e) ? hn_evaluate_with_recall(e, expr, EVALUATORS[expr->kind])
+                                                  : EVALUATORS[expr->kind](e, expr);
     hn_note_step(e, expr, value);
     if (value.is_int && !value.exact && hn_is_constant(value.node) && !hn_fits_double(value.node) &&
         isfinite(value.node->range.high - value.node->range.low))

@@ -86,6 +86,7 @@ typedef struct {
     Input *items;
     size_t count;
     Table by_name;
+    Table levels;  // by the name of their count: Levels that are settled already
     bool redraws;  // the elaboration draws observed variables afresh, and none of its factors is observed
     const char *varied;  // comma-separated names of those to keep out of the constants, or NULL
 } Inputs;
@@ -110,6 +111,19 @@ void hn_link(Elaborator *e, const Links *links);
 Graph *hn_elaborate_model(Elaborator *e);
 // After the model.
 Proposal *hn_elaborate_proposal(Elaborator *e, const Module *module);
+
+// What one elaboration worked out, for a second with more rows to keep (recall.c). All zero at first.
+typedef struct {
+    bool restores;  // set it between the two
+    Table values;   // by path
+    uint64_t path;  // a hash of the expressions that are being evaluated
+    const struct Recalled *user;
+    bool counting;  // inside a range or a subscript
+} Recall;
+
+// Elaborates the model of `first` in the same builder, with other inputs.
+Graph *hn_elaborate_again(const Elaborator *first, const Inputs *inputs, Recall *recall, Elaborator **e);
+
 // For a module from hn_parse_expression.
 Tensor hn_elaborate_expression(Elaborator *e, Rng *rng);
 
@@ -139,6 +153,9 @@ bool hn_can_draw(const Law *law);
 // In the law's domain.
 Tensor hn_draw(Elaborator *e, const Law *law);
 Node *hn_draw_factor(Elaborator *e, const Factor *factor);
+// Some of the repeats only; and whole vectors that begin with `start`, or NULL if the law has no way to.
+Node *hn_draw_repeats(Elaborator *e, const Law *law, const Map *repeats);
+Node *hn_draw_rest(Elaborator *e, const Law *law, Node *start);
 // 1 for each repeat whose value is in its support, and in order if it must be.
 Node *hn_factor_in_support(Elaborator *e, const Factor *factor);
 

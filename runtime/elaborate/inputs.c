@@ -186,6 +186,8 @@ static void join_category(void *user, const Declaration *d) {
 static void bind_category(Elaborator *e, const Declaration *d) {
     Category category = {.e = e, .size_name = d->level_count};
     each_declaration(e->at.module->body, join_category, &category);
+    const Levels *settled = hn_lookup(&e->inputs->levels, d->level_count);
+    if (settled) category.stated = *settled;
     Variable *open = open_size(e, d->level_count);
     LevelRule rule = {d->level_count, d->span,
                       open ? -1
@@ -374,6 +376,7 @@ void hn_note_missing(Elaborator *e, Variable *variable, Tensor given) {
         size_t element = i;
         for (const Trace *trace = given.trace; trace->from; trace = trace->from)
             element = hn_map_at(trace->map, element);
+        if (!variable->progress->imputed && variable->input->may_be_missing) return;
         if (!variable->progress->imputed) fail_missing(e, variable, element, e->b->site);
         variable->progress->missing_reads[element] = e->b->site;
     }

@@ -5,3 +5,4 @@ libcore_la_SOURCES += %D%/tensor.h %D%/graph.h %D%/elaborator.h %D%/domains.c %D
 libcore_la_SOURCES += %D%/proposal.c
 libcore_la_SOURCES += %D%/externs.c
 libcore_la_SOURCES += %D%/varied.c
+libcore_la_SOURCES += %D%/recall.c %D%/partial_draws.c

@@ -194,3 +194,26 @@ void hn_align(Elaborator *e, Tensor *operands, size_t count, const char *what) {
         operands[i].shape = model.shape, operands[i].ragged = model.ragged;
     }
 }
+
+Shape hn_full_shape(Elaborator *e, Tensor value) {
+    Shape shape = value.shape;
+    for (const Domain *domain = value.domain; domain->parent; domain = domain->parent) {
+        const Map *map = domain->to_parent;
+        bool is_rectangular =
+            !domain->partial &&
+            (map->extent == 1 || (!map->table && map->run == map->extent && map->step == 1));
+        if (!is_rectangular) return hn_join_shapes(e, hn_vector_shape(domain->size), shape);
+        shape = hn_join_shapes(e, hn_vector_shape(domain->size / domain->parent->size), shape);
+    }
+    return shape;
+}
+
+int32_t hn_same_element(Shape from, size_t element, Shape to) {
+    size_t same = 0, stride = 1;
+    if (from.rank != to.rank) return -1;
+    for (size_t axis = 0; axis < from.rank; stride *= to.sizes[axis], element /= from.sizes[axis++]) {
+        if (element % from.sizes[axis] >= to.sizes[axis]) return -1;
+        same += stride * (element % from.sizes[axis]);
+    }
+    return (int32_t)same;
+}

@@ -83,6 +83,10 @@ static inline Shape hn_vector_shape(size_t count) { return (Shape){.rank = 1, .s
 static inline Shape hn_matrix_shape(size_t rows, size_t columns) {
     return (Shape){.rank = 2, .sizes = {(uint32_t)rows, (uint32_t)columns}};
 }
+// With an axis first for each loop that the value is local to, or one if they are ragged.
+Shape hn_full_shape(Elaborator *e, Tensor value);
+// The element with the same indices in an array of another shape, or -1.
+int32_t hn_same_element(Shape from, size_t element, Shape to);
 // "a number", "3 elements", "3 by 2 elements"
 const char *hn_shape_text(Elaborator *e, Shape shape);
 // The same, or "a length that varies".

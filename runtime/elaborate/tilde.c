@@ -189,12 +189,12 @@ static void observe(Elaborator *e, Site *site, LawCall *call, const Subscripts *
     site->selection = hn_select_elements(e, subscripts, e->at.domain,
                                          is_open ? variable->progress->extent : variable->value.shape);
     value = repeat_over(e, site, call, value);
-    if (e->inputs->redraws && !variable->is_redrawn)
+    if (e->inputs->redraws && !variable->is_redrawn && !e->recall)
         FAIL(e,
              "'%s' is computed piece by piece, so it cannot be drawn afresh; define all of it in one "
              "statement, outside any loop",
              variable->name);
-    if (variable->is_redrawn)
+    if (variable->is_redrawn || e->inputs->redraws)
         add_unknown(e, site, site->law);
     else if (variable->progress->imputed)
         observe_with_gaps(e, site, value);

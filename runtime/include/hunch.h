@@ -162,6 +162,15 @@ typedef struct hunch_fit hunch_fit;
 // The methods that hunch_sample knows, "auto" first; NULL past the last.
 HUNCH_API const char *hunch_method_name(size_t index);
 
+// Processes that share one run, as MPI's ranks do. Each calls hunch_sample with the same model, data, seed
+// and settings, and gets the fit that one process would. Only one may have an `output`.
+typedef struct {
+    size_t rank, size;
+    void *user;
+    // Waits for every rank, and puts the `length` bytes of each in `all`, in order. False if one has stopped.
+    bool (*gather)(void *user, const void *mine, size_t length, void *all);
+} hunch_ranks;
+
 // All zero is the default.
 typedef struct {
     const char *method;      // "auto"
@@ -188,6 +197,7 @@ typedef struct {
     bool force;          // replace an earlier fit there
     // Go on with the run in `output`. Its own settings, `method` to `save`, stand in for these.
     bool resume;
+    const hunch_ranks *ranks;  // this process alone
 
     // Either may be NULL. Returning false interrupts the run, which still gives a fit.
     void *user;
@@ -324,6 +334,71 @@ HUNCH_API hunch_fit *hunch_fit_load(const char *const *paths, size_t count, hunc
 // NULL, it reads what a fit never holds: the links.
 HUNCH_API hunch_model *hunch_model_load(const char *folder, const hunch_model_options *host,
                                         hunch_error *error);
+
+// ---- After the fit. `fit` must hold its draws, and `model` be the one that was sampled. ----
+
+// All zero is the default.
+typedef struct {
+    const hunch_data *data;  // new rows, and other values for inputs: the fitted rows are predicted
+    uint64_t seed;
+    size_t threads;      // the caller's alone
+    double interval;     // 0.9
+    bool discard_draws;  // keep only the summary, so that memory stays bounded
+} hunch_predict_options;
+
+// A fit, summarised, whose variables are the observed ones: a draw of them for each draw of `fit`, whose
+// `problem` it repeats. `options` may be NULL.
+HUNCH_API hunch_fit *hunch_predict(const hunch_model *model, const hunch_fit *fit,
+                                   const hunch_predict_options *options, hunch_error *error);
+// A summary as CSV: variable, mean, sd, lower, upper. Release with hunch_free.
+HUNCH_API char *hunch_fit_csv(const hunch_fit *fit, hunch_error *error);
+
+typedef struct {
+    const char *name;
+    const hunch_model *model;
+    const hunch_fit *fit;
+} hunch_candidate;
+
+// All zero is the default.
+typedef struct {
+    const char *by;  // an input: rows that share its value are left out together
+    size_t threads;  // the caller's alone
+} hunch_compare_options;
+
+typedef struct {
+    const char *name;
+    double elpd, elpd_se;              // the log density of each point given the others, summed
+    double difference, difference_se;  // from the best fit's
+    double p_loo;                      // the effective number of parameters
+    double largest_k;
+    size_t unreliable;                   // points whose Pareto k is above 0.7
+    const double *pointwise, *pareto_k;  // for each point; k is NaN where the weights have no tail
+} hunch_score;
+
+typedef struct {
+    const hunch_score *scores;  // best first
+    size_t score_count, observations, points;
+    const char *const *point_names;  // the first observation of each
+    const char *const *warnings;
+    size_t warning_count;
+    const char *problem;  // why not to trust the scores, or NULL
+} hunch_comparison_info;
+
+// It holds nothing of the candidates, and owns all that hunch_comparison_about points to.
+typedef struct hunch_comparison hunch_comparison;
+
+// Scores fits of the same observations by PSIS-LOO. `options` may be NULL.
+HUNCH_API hunch_comparison *hunch_compare(const hunch_candidate *candidates, size_t count,
+                                          const hunch_compare_options *options, hunch_error *error);
+HUNCH_API const hunch_comparison_info *hunch_comparison_about(const hunch_comparison *comparison);
+// A table, or one JSON object. Release with hunch_free.
+HUNCH_API char *hunch_comparison_text(const hunch_comparison *comparison, bool as_json, hunch_error *error);
+HUNCH_API void hunch_comparison_free(hunch_comparison *comparison);
+
+// One HTML page that needs nothing else. The fit needs its summary, and `model` may be NULL. `threads` is as
+// in hunch_sample_options. Release with hunch_free.
+HUNCH_API char *hunch_report(const hunch_model *model, const hunch_fit *fit, size_t threads,
+                             hunch_error *error);
 
 #ifdef __cplusplus
 }

@@ -5,9 +5,11 @@
 
 enum { FEWEST_IN_TAIL = 5 };
 
-size_t hn_pareto_room(size_t count) {
-    return 1 + (size_t)ceil(fmin((double)count / 5, 3 * sqrt((double)count)));
+size_t hn_pareto_room_at(size_t count, double efficiency) {
+    return 1 + (size_t)ceil(fmin((double)count / 5, 3 * sqrt((double)count / efficiency)));
 }
+
+size_t hn_pareto_room(size_t count) { return hn_pareto_room_at(count, 1); }
 
 // Puts `item` in place of the root of a heap whose root is its least.
 static void sift(TailItem *heap, size_t size, TailItem item) {
@@ -62,12 +64,15 @@ static double mean_theta(const ParetoTail *tail) {
 }
 
 ParetoTail hn_fit_pareto_tail(const double *log_weights, size_t count, TailItem *scratch) {
-    size_t size = hn_pareto_room(count);
-    sort_largest(log_weights, count, scratch, size);
-    ParetoTail tail = {NAN, scratch[size - 1].log_weight, .count = size - 1, .items = scratch + 1};
+    return hn_fit_pareto_tail_in(log_weights, count, scratch, hn_pareto_room(count));
+}
+
+ParetoTail hn_fit_pareto_tail_in(const double *log_weights, size_t count, TailItem *scratch, size_t room) {
+    sort_largest(log_weights, count, scratch, room);
+    ParetoTail tail = {NAN, scratch[room - 1].log_weight, .count = room - 1, .items = scratch + 1};
     tail.cutoff = exp(scratch[0].log_weight - tail.log_largest);
     // Where the largest weight keeps recurring, the weights are bounded.
-    if (tail.count < FEWEST_IN_TAIL || scratch[size - FEWEST_IN_TAIL].log_weight >= tail.log_largest - 1e-12)
+    if (tail.count < FEWEST_IN_TAIL || scratch[room - FEWEST_IN_TAIL].log_weight >= tail.log_largest - 1e-12)
         return tail;
     while (tail.count && !(excess(&tail, 0) > 0)) tail.count--, tail.items++;
     if (tail.count < FEWEST_IN_TAIL) return tail;

@@ -26,6 +26,9 @@ typedef struct {
 size_t hn_pareto_room(size_t count);
 // No log weight may be NaN or +inf.
 ParetoTail hn_fit_pareto_tail(const double *log_weights, size_t count, TailItem *scratch);
+// The same two for correlated draws, each worth `efficiency` of an independent one, whose tail is longer.
+size_t hn_pareto_room_at(size_t count, double efficiency);
+ParetoTail hn_fit_pareto_tail_in(const double *log_weights, size_t count, TailItem *scratch, size_t room);
 // Replaces the largest weights by the quantiles of their fit.
 void hn_smooth_pareto_tail(const ParetoTail *tail, double *log_weights);
 

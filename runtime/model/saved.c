@@ -10,24 +10,10 @@ static SavedKind kind_of(Tensor value) {
 // An angle that comes straight from atan2 is summarised as one.
 static bool is_angle(const Node *node) { return node->op == OP_ATAN2; }
 
-// A variable that is local to a loop is saved with an axis for each loop, or one if they are ragged.
-static Shape saved_shape(Job *job, Tensor value) {
-    Shape shape = value.shape;
-    for (const Domain *domain = value.domain; domain->parent; domain = domain->parent) {
-        const Map *map = domain->to_parent;
-        bool is_rectangular =
-            !domain->partial &&
-            (map->extent == 1 || (!map->table && map->run == map->extent && map->step == 1));
-        if (!is_rectangular) return hn_join_shapes(job->e, hn_vector_shape(domain->size), shape);
-        shape = hn_join_shapes(job->e, hn_vector_shape(domain->size / domain->parent->size), shape);
-    }
-    return shape;
-}
-
 static void add_variable(Job *job, Saved *saved, const Variable *variable, const Map *elements) {
     if (elements && variable->is_redrawn && hn_map_is_identity(elements)) elements = NULL;
     Tensor value = variable->value;
-    Shape shape = saved_shape(job, value);
+    Shape shape = hn_full_shape(job->e, value);
     SavedVariable entry = {variable->name,      is_angle(value.node) ? SAVED_ANGLE : kind_of(value),
                            variable->is_output, elements && !variable->is_redrawn,
                            shape.rank,          .first_column = saved->column_count};

@@ -1,0 +1,44 @@
+// hunch compare: saved fits, ranked by how well they predict observations that they have not seen.
+#include <stdlib.h>
+
+#include "cli.h"
+
+static Status print_comparison(const Arguments *arguments, const hunch_comparison *comparison) {
+    hunch_error error;
+    const hunch_comparison_info *info = hunch_comparison_about(comparison);
+    Status status = print_text(hunch_comparison_text(comparison, arguments->json, &error), &error);
+    if (status == STATUS_DONE) status = flush_results();
+    for (size_t i = 0; i < info->warning_count; i++) fprintf(stderr, "%s\n", info->warnings[i]);
+    if (info->problem) fprintf(stderr, "Do not trust these scores. %s\n", info->problem);
+    return status == STATUS_DONE && info->problem ? STATUS_UNTRUSTED : status;
+}
+
+static Status compare(const Arguments *arguments, SavedFit *fits, hunch_candidate *candidates) {
+    const Words *folders = &arguments->operands;
+    for (size_t i = 0; i < folders->count; i++) {
+        Status status = load_saved_fit(arguments, folders->items[i], &fits[i]);
+        if (status != STATUS_DONE) return status;
+        candidates[i] = (hunch_candidate){folders->items[i], fits[i].model, fits[i].fit};
+    }
+    hunch_error error;
+    hunch_compare_options options = {.by = arguments->by, .threads = choose_threads(arguments)};
+    hunch_comparison *comparison = hunch_compare(candidates, folders->count, &options, &error);
+    Status status = comparison ? print_comparison(arguments, comparison) : report_error(&error);
+    hunch_comparison_free(comparison);
+    return status;
+}
+
+static Status run_compare(const Arguments *arguments) {
+    size_t count = arguments->operands.count;
+    SavedFit *fits = calloc(count, sizeof *fits);
+    hunch_candidate *candidates = calloc(count, sizeof *candidates);
+    Status status = fits && candidates ? compare(arguments, fits, candidates)
+                                       : complain(STATUS_BAD_INPUT, "out of memory");
+    for (size_t i = 0; fits && i < count; i++) free_saved_fit(&fits[i]);
+    free(fits);
+    free(candidates);
+    return status;
+}
+
+const Command compare_command = {"compare", "DIR...", "Rank saved fits by leave-one-out cross-validation.",
+                                 "--by --threads --link --json", run_compare};

@@ -1,0 +1,14 @@
+// The variables that a model observes.
+#ifndef HN_PREDICT_OUTCOMES_H
+#define HN_PREDICT_OUTCOMES_H
+
+#include "model/model.h"
+
+// Whether the variable is data with a distribution, even if all of it is missing.
+bool hn_is_outcome(const Variable *variable);
+// The law of a factor, without any censoring at a bound that is read off the outcome itself.
+Law hn_predictive_law(Elaborator *e, const Factor *factor);
+// Calls `visit` with each name that an expression reads.
+void hn_each_name(const Expr *expr, void (*visit)(void *user, const char *name), void *user);
+
+#endif

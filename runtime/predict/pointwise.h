@@ -1,0 +1,29 @@
+// A model's log likelihood, in the smallest units that are independent given the continuous unknowns.
+#ifndef HN_PREDICT_POINTWISE_H
+#define HN_PREDICT_POINTWISE_H
+
+#include "predict/replay.h"
+
+// The observed elements of a variable, in order. Observations are numbered through the variables, by name.
+typedef struct {
+    const Variable *variable;
+    size_t first, count;
+    uint32_t *elements;
+    double *values;
+    bool is_discrete;
+} Observed;
+
+// A unit is one repeat of a distribution, or all those that share discrete unknowns, which are summed out.
+typedef struct {
+    Replay replay;
+    LIST(Observed) observed;
+    size_t count;       // of observations
+    uint32_t *unit_of;  // by observation
+    Nodes parts;        // the units' log likelihoods, one after another, with no leaves
+    size_t unit_count;
+} Pointwise;
+
+// Fails where some of the likelihood belongs to no observation, or cannot be summed.
+Pointwise hn_find_pointwise(Job *job, const hunch_fit *fit);
+
+#endif

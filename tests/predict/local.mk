@@ -1,0 +1,2 @@
+PYTHON_TESTS += %D%/predict_test.py %D%/compare_test.py
+EXTRA_DIST += %D%/saved_fits.py
