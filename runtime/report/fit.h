@@ -13,6 +13,8 @@
 // The precision at which a run may stop.
 #define WANTED_ESS 400
 #define WANTED_RHAT 1.01
+// Past this, the digits of an R-hat are rounding error.
+#define VAST_RHAT 100
 
 struct hunch_fit {
     hunch_fit_info info;

@@ -75,6 +75,7 @@ static Row format_summary(const hunch_summary *s, bool constant, bool whole) {
     format_cell(row.cells[6], s->ess_bulk, 0);
     format_cell(row.cells[7], s->ess_tail, 0);
     format_cell(row.cells[8], s->rhat, -3);
+    if (s->rhat >= VAST_RHAT) hn_snprintf(row.cells[8], CELL_BYTES, ">%d", VAST_RHAT);
     return row;
 }
 

@@ -170,14 +170,18 @@ static const char *check_agreement(hunch_fit *fit) {
     if (!culprits.named) return NULL;
     const Column *worst = worst_column(fit, &culprits);
     const char *advice = more_draws(fit);
-    if (worst->separation > 0.05 * (double)fit->info.draws && fit->info.draws >= SHORT_RUN / 5)
+    // R-hat is vast only where each chain is constant, as an indicator of its mode is.
+    bool is_vast = worst->summary.rhat >= VAST_RHAT;
+    if ((is_vast || worst->separation > 0.05 * (double)fit->info.draws) && fit->info.draws >= SHORT_RUN / 5)
         advice = "Each chain keeps to a place of its own, so the posterior has several modes.\n"
-                 "Try a constraint, such as 'ordered', or a prior that leaves only one.";
+                 "Try --method smc, which weighs the modes; or, if they only swap labels, a constraint such "
+                 "as 'ordered'.";
     else if (worst->summary.rhat > 1.2 && fit->info.draws >= SHORT_RUN)
         advice = "They wander without settling, so the posterior may be improper, or the data may not tell "
                  "these apart.\nTry a proper prior for each, on the scale of the data.";
-    return hn_format(c, "The chains disagree about %s (R-hat up to %.3g).%s%s", list_names(c, &culprits),
-                     worst->summary.rhat, strchr(advice, '\n') ? " " : "\n", advice);
+    return hn_format(c, "The chains disagree about %s (R-hat %s %.3g).%s%s", list_names(c, &culprits),
+                     is_vast ? "above" : "up to", fmin(worst->summary.rhat, VAST_RHAT),
+                     strchr(advice, '\n') ? " " : "\n", advice);
 }
 
 static const char *describe_shortfall(hunch_fit *fit, const Culprits *culprits) {

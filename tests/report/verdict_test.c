@@ -49,6 +49,7 @@ static hunch_fit *judged(size_t draws, Spoil *spoil) {
 
 SPOIL(wander, row[ODD + 40] += before[ODD + 40])
 SPOIL(two_modes, row[ODD + 40] += chain % 2 ? 10 : 0)
+SPOIL(mode_indicator, row[OUTPUT] = chain == 1)
 SPOIL(stay, row[LP] = row[FINE] = 1)
 SPOIL(funnel, row[DIVERGENT] = row[ODD + 40] < -2)
 SPOIL(overflow, row[ODD + 40] = row[FINE] > 3 ? INFINITY : row[ODD + 40])
@@ -66,6 +67,7 @@ static void each_problem_has_its_cause(void **state) {
     } cases[] = {
         {1000, wander, "improper", "about odd[41] ("},
         {1000, two_modes, "several modes", "about odd[41] ("},
+        {1000, mode_indicator, "--method smc", "(R-hat above 100)"},
         {1000, stay, "is stuck", "fine never"},
         {1000, funnel, "diverged", "values of odd[41]"},
         {1000, overflow, "not finite", "of odd[41] are"},
