@@ -20,9 +20,10 @@ const char *hn_library_name(size_t index, bool *is_distribution);
 // Parses and checks all of it, as a model would be.
 void hn_check_library(Context *c);
 
-// Parses a copy of `text`, and its imports if they are allowed. Refuses recursion and import cycles.
+// Parses a copy of `text`, and its imports, which must lie within `import_folder` (NULL allows none).
+// Refuses recursion and import cycles.
 const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,
-                             size_t length, bool allow_imports);
+                             size_t length, const char *import_folder);
 
 // The same for a saved model. It reads no file: `imports` are what Module.imports listed for this `name`.
 const Module *hn_parse_saved_model(Context *c, const Module *library, const char *name, const char *text,

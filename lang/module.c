@@ -1,6 +1,8 @@
 // Turns a file, and the files that it imports, into modules.
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +18,8 @@ typedef struct Chain {
 typedef struct {
     Context *c;
     const Module *library;
-    bool may_read_files, is_expression;
+    const char *folder;  // the only one whose files may be read, or NULL
+    bool is_expression;
     const Source *saved;  // what a saved model imports
     size_t saved_count;
     size_t bytes;
@@ -66,8 +69,17 @@ static Source *read_file(Loader *l, const char *name, Span where) {
     return new_source(l->c, name, text, length);
 }
 
+// Links and `..` are resolved first. A file outside looks just like one that does not exist.
+static void check_within_folder(const Loader *l, const char *name, Span where) {
+    char *folder = hn_alloc(l->c, PATH_MAX, 1), *path = hn_alloc(l->c, PATH_MAX, 1);
+    if (!realpath(l->folder, folder)) fail_to_read(l->c, l->folder, where, errno);
+    size_t length = strlen(folder);
+    if (length > 1 && !(realpath(name, path) && strncmp(path, folder, length) == 0 && path[length] == '/'))
+        hn_fail(l->c, where, "cannot import %s: there is no such file within %s", name, l->folder);
+}
+
 static Source *find_source(Loader *l, const char *name, Span where) {
-    if (l->may_read_files) return read_file(l, name, where);
+    if (l->folder) return check_within_folder(l, name, where), read_file(l, name, where);
     for (size_t i = 0; i < l->saved_count; i++) {
         if (strcmp(l->saved[i].name, name) != 0) continue;
         count_bytes(l, name, l->saved[i].length, where);
@@ -164,8 +176,8 @@ static const Module *load(Loader *l, const char *name, const char *text, size_t 
 }
 
 const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,
-                             size_t length, bool allow_imports) {
-    return load(&(Loader){.c = c, .library = library, .may_read_files = allow_imports}, name, text, length);
+                             size_t length, const char *import_folder) {
+    return load(&(Loader){.c = c, .library = library, .folder = import_folder}, name, text, length);
 }
 
 const Module *hn_parse_saved_model(Context *c, const Module *library, const char *name, const char *text,

@@ -1,8 +1,9 @@
 // Sampling a compiled model, and saving and restoring the model with its fit.
 #include <stdlib.h>
 
+#include "api/subject.h"
+#include "model/model.h"
 #include "report/recorder.h"
-#include "report/sampling.h"
 
 // Release the recipe's data with free().
 static bool make_recipe(const hunch_model *model, bool with_data, Recipe *recipe, hunch_error *error) {
@@ -12,21 +13,39 @@ static bool make_recipe(const hunch_model *model, bool with_data, Recipe *recipe
 }
 
 static bool make_target(Subject *subject, const char *method, hunch_error *error) {
+    if (subject->target_method) method = subject->target_method;
     return (subject->target = hn_target_new(subject->model, method, error));
+}
+
+bool hn_open_subject(Subject *subject, HostBackend *adopted, const hunch_model *model,
+                     const hunch_sample_options *options, hunch_error *error) {
+    *subject = (Subject){.model = model,
+                         .no_gradient = hn_model_no_gradient(model),
+                         .budget = model->arena.budget,
+                         .make_target = make_target,
+                         .warning = hunch_model_warning};
+    if (options->backend) {
+        if (!hn_adopt_backend(adopted, options->backend, error)) return false;
+        subject->backend = &adopted->backend;
+        subject->target_method = options->backend->needs_gradient ? "nuts" : "mh";
+    }
+    return make_recipe(model, options->output, &subject->recipe, error);
+}
+
+void hn_close_subject(Subject *subject) {
+    if (subject->make_target) hn_target_free(subject->target);
+    free((char *)subject->recipe.data_json);
 }
 
 hunch_fit *hn_run_model(const hunch_model *model, const Backend *backend, const Target *target,
                         const hunch_sample_options *options, hunch_error *error) {
-    Subject subject = {.model = model,
-                       .backend = backend,
-                       .target = target,
-                       .make_target = target ? NULL : make_target,
-                       .warning = hunch_model_warning,
-                       .no_gradient = hn_model_no_gradient(model)};
-    if (!make_recipe(model, options->output, &subject.recipe, error)) return NULL;
-    hunch_fit *fit = hn_sample_subject(&subject, options, error);
-    if (subject.target != target) hn_target_free(subject.target);
-    free((char *)subject.recipe.data_json);
+    Subject subject;
+    HostBackend adopted;
+    bool opened = hn_open_subject(&subject, &adopted, model, options, error);
+    if (backend) subject.backend = backend;
+    if (target) subject.target = target, subject.make_target = NULL;
+    hunch_fit *fit = opened ? hn_sample_subject(&subject, options, error) : NULL;
+    hn_close_subject(&subject);
     return fit;
 }
 
@@ -64,6 +83,7 @@ hunch_model *hunch_model_load(const char *folder, const hunch_model_options *hos
         // NULL, and so the best that there is, where this CPU lacks the one that was used.
         recipe->options.instruction_set = hunch_instruction_set(recipe->options.instruction_set);
         if (host) recipe->options.links = host->links, recipe->options.link_count = host->link_count;
+        if (host) recipe->options.memory_limit = host->memory_limit;
         model =
             hn_model_restore(recipe->files, recipe->file_count, recipe->data_json, &recipe->options, error);
     }

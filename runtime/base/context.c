@@ -81,6 +81,12 @@ bool hn_error_at(hunch_error *error, Span where, const char *format, ...) {
 
 bool hn_no_memory(hunch_error *error) { return hn_error(error, HUNCH_NO_MEMORY, "out of memory"); }
 
+bool hn_over_budget(const Budget *budget, hunch_error *error) {
+    if (!budget || !budget->has_refused) return hn_no_memory(error);
+    return hn_error(error, HUNCH_NO_MEMORY, "the model needs more than its memory limit of %zu bytes",
+                    budget->limit);
+}
+
 bool hn_protect(Context *c, void (*job)(Context *c, void *argument), void *argument) {
     if (setjmp(c->escape)) return false;
     job(c, argument);
@@ -114,7 +120,7 @@ void *hn_alloc(Context *c, size_t count, size_t size) {
     size_t bytes;
     void *memory = __builtin_mul_overflow(count, size, &bytes) ? NULL : hn_arena_take(c->arena, bytes);
     if (memory) return memory;
-    hn_no_memory(c->error);
+    hn_over_budget(c->arena->budget, c->error);
     hn_escape(c);
 }
 

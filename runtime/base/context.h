@@ -28,6 +28,8 @@ typedef struct {
 bool hn_error(hunch_error *error, hunch_status status, const char *format, ...) HN_PRINTF(3);
 bool hn_error_at(hunch_error *error, Span where, const char *format, ...) HN_PRINTF(3);
 bool hn_no_memory(hunch_error *error);
+// The same, but names the limit if `budget`, which may be NULL, was the cause.
+bool hn_over_budget(const Budget *budget, hunch_error *error);
 
 // A growing array in an arena.
 #define LIST(Type)              \

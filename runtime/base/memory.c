@@ -2,6 +2,7 @@
 #include "base/memory.h"
 
 #include <sanitizer/asan_interface.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,18 @@ void *hn_reallocate(void *memory, size_t count, size_t size) {
 
 void hunch_free(void *text) { free(text); }
 
+bool hn_spend(Budget *budget, size_t bytes) {
+    if (!budget) return true;
+    for (size_t spent = budget->spent; bytes <= budget->limit - spent;)
+        if (atomic_compare_exchange_weak(&budget->spent, &spent, spent + bytes)) return true;
+    budget->has_refused = true;
+    return false;
+}
+
+void hn_refund(Budget *budget, size_t bytes) {
+    if (budget) budget->spent -= bytes;
+}
+
 static char *align_up(char *pointer, size_t alignment) {
     return pointer + (-(uintptr_t)pointer & (alignment - 1));
 }
@@ -42,8 +55,9 @@ static char *align_up(char *pointer, size_t alignment) {
 static char *add_block(Arena *arena, size_t bytes) {
     size_t padded;
     if (__builtin_add_overflow(bytes, sizeof(struct ArenaBlock) + VECTOR_BYTES, &padded)) return NULL;
+    if (!hn_spend(arena->budget, padded)) return NULL;
     struct ArenaBlock *block = calloc(1, padded);
-    if (!block) return NULL;
+    if (!block) return hn_refund(arena->budget, padded), NULL;
     block->next = arena->blocks;
     arena->blocks = block;
     arena->total += padded;
@@ -71,5 +85,6 @@ void hn_arena_free(Arena *arena) {
         arena->blocks = block->next;
         free(block);
     }
-    *arena = (Arena){0};
+    hn_refund(arena->budget, arena->total);
+    *arena = (Arena){.budget = arena->budget};
 }

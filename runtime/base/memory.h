@@ -2,6 +2,7 @@
 #ifndef HN_BASE_MEMORY_H
 #define HN_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // Zeroed and aligned for any vector. NULL on failure or overflow. Release with free().
@@ -9,11 +10,23 @@ void *hn_allocate(size_t count, size_t size);
 // As realloc, with the product checked.
 void *hn_reallocate(void *memory, size_t count, size_t size);
 
+// A limit that several arenas share, in any threads.
+typedef struct {
+    size_t limit;
+    _Atomic size_t spent;
+    _Atomic bool has_refused;  // so that the error can say why
+} Budget;
+
+// `budget` may be NULL, for no limit.
+bool hn_spend(Budget *budget, size_t bytes);
+void hn_refund(Budget *budget, size_t bytes);
+
 // Memory that is released all at once. All zero is an empty arena.
 typedef struct {
     struct ArenaBlock *blocks;
     char *next, *end;
-    size_t total;  // bytes taken from the heap
+    size_t total;    // bytes taken from the heap
+    Budget *budget;  // or NULL
 } Arena;
 
 // Zeroed and aligned to 16 bytes, or to 64 from 64 bytes up. NULL on failure.

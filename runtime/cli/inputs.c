@@ -109,7 +109,7 @@ static Status compile(const Arguments *arguments, const char *text, size_t lengt
         .disabled_passes = arguments->disabled_passes,
         .forward_mode = arguments->ad && strcmp(arguments->ad, "forward") == 0,
         .prior_only = arguments->prior,
-        .allow_imports = true,
+        .import_folder = "/",
         .draws_observations = arguments->draws_observations,
         .blocks = arguments->blocks,
         .proposal = proposal,

@@ -58,8 +58,9 @@ static double median_time(Stopwatch *watch) {
 
 static Status time_gradient(const hunch_model *model, const hunch_data *at, double *nanoseconds) {
     hunch_error error;
-    Stopwatch watch = {.work = hunch_workspace_new(model, &error), .dimension = hunch_model_dimension(model)};
+    Stopwatch watch = {.work = hunch_workspace_new(model, &error)};
     if (!watch.work) return report_error(&error);
+    watch.dimension = hunch_workspace_layout(watch.work)->dimension;
     watch.points = calloc(POINTS * watch.dimension + 1, sizeof(double));
     watch.gradient = calloc(watch.dimension + 1, sizeof(double));
     Status status = STATUS_DONE;

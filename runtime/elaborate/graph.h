@@ -124,6 +124,8 @@ typedef struct {
 // Elaborates the model of `first` in the same builder, with other inputs.
 Graph *hn_elaborate_again(const Elaborator *first, const Inputs *inputs, Recall *recall, Elaborator **e);
 
+// Gives a name a value, ahead of an expression.
+void hn_give(Elaborator *e, const char *name, Tensor value);
 // For a module from hn_parse_expression.
 Tensor hn_elaborate_expression(Elaborator *e, Rng *rng);
 

@@ -194,6 +194,8 @@ Graph *hn_elaborate_model(Elaborator *e) {
     return &e->graph;
 }
 
+void hn_give(Elaborator *e, const char *name, Tensor value) { hn_bind(e, e->at.scope, name, NOWHERE, value); }
+
 Tensor hn_elaborate_expression(Elaborator *e, Rng *rng) {
     e->rng = rng;
     e->at.drawing = true;

@@ -21,9 +21,10 @@ extern "C" {
 
 typedef enum {
     HUNCH_OK,
-    HUNCH_BAD_INPUT,   // the model, the data or a file
-    HUNCH_BAD_OPTION,  // an argument of the call
-    HUNCH_NO_MEMORY,
+    HUNCH_BAD_INPUT,    // the model, the data or a file
+    HUNCH_BAD_OPTION,   // an argument of the call
+    HUNCH_NO_MEMORY,    // the heap, or the model's memory_limit
+    HUNCH_INTERRUPTED,  // by a callback, where there is no partial result to give
 } hunch_status;
 
 typedef struct {
@@ -84,11 +85,13 @@ typedef struct {
     const char *disabled_passes;  // comma-separated optimiser passes, or "all"
     bool forward_mode;            // one pass for each unknown, in place of the transposed program
     bool prior_only;              // drop the observations
-    bool allow_imports;           // let `import` read files, relative to the importing file's name
     bool draws_observations;      // observed variables become unknowns, and need no data: for hunch_simulate
     // The text of a proposal file, for the methods that take one, and what messages call it.
     const char *proposal, *proposal_name;
-    const char *blocks;       // for gibbs, unknowns to update together: "a,b", or "a,b/c,d" for two blocks
+    const char *blocks;  // for gibbs, unknowns to update together: "a,b", or "a,b/c,d" for two blocks
+    // `import` reads only files within this folder, and with NULL none. Paths start from the importer's name.
+    const char *import_folder;
+    size_t memory_limit;      // in bytes, for the model with its workspaces and running samplers: none
     const hunch_link *links;  // searched in order
     size_t link_count;
 } hunch_model_options;
@@ -135,21 +138,103 @@ HUNCH_API hunch_values *hunch_model_logp(const hunch_model *model, const hunch_d
 // The value of one expression, as a single array. `seed` serves draw().
 HUNCH_API hunch_values *hunch_eval(const char *expression, uint64_t seed, hunch_error *error);
 
+// ---- Random numbers, and any distribution or formula ----
+
+// One thread at a time. Each pair of seed and stream gives an independent sequence, the same on every CPU.
+typedef struct hunch_rng hunch_rng;
+
+HUNCH_API hunch_rng *hunch_rng_new(uint64_t seed, uint64_t stream, hunch_error *error);
+HUNCH_API void hunch_rng_free(hunch_rng *rng);
+HUNCH_API double hunch_uniform(hunch_rng *rng);  // never 0 or 1
+HUNCH_API double hunch_normal(hunch_rng *rng);
+
+// An expression over named inputs, such as "draw(gamma(a, b))" or "logpdf(dirichlet(alpha), x)". One thread
+// at a time.
+typedef struct hunch_formula hunch_formula;
+
+// Reads the name and shape of each input, which is real. `model`, which may be NULL, lends its functions and
+// distributions, and must outlive the formula.
+HUNCH_API hunch_formula *hunch_formula_new(const hunch_model *model, const char *expression,
+                                           const hunch_array *inputs, size_t input_count, hunch_error *error);
+HUNCH_API void hunch_formula_free(hunch_formula *formula);
+// values[i] holds input i. `rng` may be NULL if nothing is drawn. Never allocates: the result lasts until the
+// next run. Arguments outside a distribution's domain give a log density of -inf, and draws of NaN.
+HUNCH_API const hunch_array *hunch_formula_run(hunch_formula *formula, const double *const *values,
+                                               hunch_rng *rng);
+
+// ---- Rows: one draw of every unknown and output ----
+
+typedef enum { HUNCH_REAL, HUNCH_INT, HUNCH_ANGLE, HUNCH_UNIT_VECTOR } hunch_kind;
+
+// A variable's run of columns.
+typedef struct {
+    const char *name;
+    hunch_kind kind;  // a unit vector lies along the last axis
+    bool is_output, is_imputed;
+    size_t rank, shape[HUNCH_MAX_RANK];
+    const char *const *labels[HUNCH_MAX_RANK];  // for each axis, its levels or NULL
+    size_t first_column, count;
+    const size_t *elements;  // which elements, from 0 and first index fastest, or NULL for all of them
+} hunch_variable;
+
+// A row holds the sampler's statistics, if there is a sampler, and then the variables.
+typedef struct {
+    size_t dimension;  // of the unconstrained position
+    size_t columns, stat_count, variable_count;
+    const char *const *stat_names;
+    const hunch_variable *variables;
+} hunch_layout;
+
 // ---- The density that samplers see: unconstrained, with Jacobians ----
 
 // Scratch memory for one thread. Making it allocates; evaluating never does. The model must outlive it.
 typedef struct hunch_workspace hunch_workspace;
 
-HUNCH_API size_t hunch_model_dimension(const hunch_model *model);
 HUNCH_API hunch_workspace *hunch_workspace_new(const hunch_model *model, hunch_error *error);
 HUNCH_API void hunch_workspace_free(hunch_workspace *work);
+// Unknowns that method auto integrates out, sums out or draws forward are in a row, but not in the position.
+HUNCH_API const hunch_layout *hunch_workspace_layout(const hunch_workspace *work);
 
 // An impossible position gives -inf, and is not an error. `gradient` may be NULL.
 HUNCH_API double hunch_log_density(hunch_workspace *work, const double *position, double *gradient);
 
+// The slope along `direction`, or NaN at an impossible position. `log_density` may be NULL.
+HUNCH_API double hunch_directional_derivative(hunch_workspace *work, const double *position,
+                                              const double *direction, double *log_density);
+
+// Fills a row. `rng` draws what the position leaves out, given the position.
+HUNCH_API void hunch_constrain(hunch_workspace *work, const double *position, hunch_rng *rng, double *row);
 // The position that stands for the constrained point `at`.
 HUNCH_API bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position,
                                  hunch_error *error);
+
+// ---- A backend of the host's own ----
+
+// What a backend works on. The library owns all of it.
+typedef struct {
+    void *user;
+    size_t chain, dimension;
+    uint64_t iteration, warmup;  // adapt only while the first is below the second
+    hunch_workspace *work;
+    hunch_rng *rng;
+    // Where the chain is. A step overwrites these three, or leaves them all.
+    double *position, log_density;
+    double *gradient;  // NULL unless the backend needs gradients
+    void *state;       // this chain's, zero at first; checkpoints copy it, so it must hold no pointer
+    double *stats;
+} hunch_transition;
+
+// A Markov chain method. The library finds starts, runs the chains, updates discrete unknowns, and keeps,
+// checks and saves the draws. Steps of different chains may run at once, if `threads` allows.
+typedef struct {
+    const char *name;
+    bool needs_gradient;
+    size_t stat_count;              // at most 5
+    const char *const *stat_names;  // each ends in "__"
+    void *user;
+    size_t (*state_size)(void *user, size_t dimension);  // in bytes; may be NULL
+    void (*step)(hunch_transition *transition);
+} hunch_backend;
 
 // ---- Sampling ----
 
@@ -173,17 +258,18 @@ typedef struct {
 
 // All zero is the default.
 typedef struct {
-    const char *method;      // "auto"
-    uint64_t seed;           // the same seed gives the same draws, whatever `threads` and `save` are
-    size_t chains;           // 4
-    size_t draws;            // for each chain: 1,000, and then more until the summary is precise enough
-    int64_t warmup;          // the method's own choice; or HUNCH_NO_WARMUP
-    size_t threads;          // the caller's alone
-    double target_accept;    // this and the next three: the method's own choice
-    double step_size;        // of ula
-    size_t steps;            // of hmc
-    const char *metric;      // "unit", "diag", "dense" or "lowrank"
-    size_t particles;        // of importance, smc and pmmh: the method's own choice
+    const char *method;            // "auto"
+    const hunch_backend *backend;  // in place of a method
+    uint64_t seed;                 // the same seed gives the same draws, whatever `threads` and `save` are
+    size_t chains;                 // 4
+    size_t draws;                  // for each chain: 1,000, and then more until the summary is precise enough
+    int64_t warmup;                // the method's own choice; or HUNCH_NO_WARMUP
+    size_t threads;                // the caller's alone
+    double target_accept;          // this and the next three: the method's own choice
+    double step_size;              // of ula
+    size_t steps;                  // of hmc
+    const char *metric;            // "unit", "diag", "dense" or "lowrank"
+    size_t particles;              // of importance, smc and pmmh: the method's own choice
     double bound;            // of rejection, on the likelihood times the proposal's weight: one is found
     const char *family;      // of vi: "fullrank" where affordable, or "meanfield"
     const char *scan;        // of gibbs: "systematic" or "random"
@@ -212,6 +298,19 @@ typedef struct {
 HUNCH_API hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options,
                                   hunch_error *error);
 HUNCH_API void hunch_fit_free(hunch_fit *fit);
+
+// One chain, stepped from the host's own loop. One thread at a time. The model and any backend must outlive
+// it.
+typedef struct hunch_chain hunch_chain;
+
+// Finds a start and warms up. Of `options`, which may be NULL, it reads the method with its tuning, `seed`,
+// `warmup`, `init` and `on_progress`.
+HUNCH_API hunch_chain *hunch_chain_new(const hunch_model *model, const hunch_sample_options *options,
+                                       hunch_error *error);
+HUNCH_API void hunch_chain_free(hunch_chain *chain);
+HUNCH_API const hunch_layout *hunch_chain_layout(const hunch_chain *chain);
+// Takes one iteration. Never allocates: the row lasts until the next step. Nothing checks these draws.
+HUNCH_API const double *hunch_chain_step(hunch_chain *chain);
 
 // ---- Simulation and optimisation. Each gives a fit; all zero is the default. ----
 
@@ -269,19 +368,6 @@ HUNCH_API hunch_fit *hunch_optimize(const hunch_model *model, const hunch_optimi
 
 // ---- Fits. A fit owns all that these calls point to. ----
 
-typedef enum { HUNCH_REAL, HUNCH_INT, HUNCH_ANGLE, HUNCH_UNIT_VECTOR } hunch_kind;
-
-// A variable's run of columns.
-typedef struct {
-    const char *name;
-    hunch_kind kind;  // a unit vector lies along the last axis
-    bool is_output, is_imputed;
-    size_t rank, shape[HUNCH_MAX_RANK];
-    const char *const *labels[HUNCH_MAX_RANK];  // for each axis, its levels or NULL
-    size_t first_column, count;
-    const size_t *elements;  // which elements, from 0 and first index fastest, or NULL for all of them
-} hunch_variable;
-
 typedef struct {
     const char *method;
     uint64_t seed;
@@ -331,7 +417,7 @@ HUNCH_API bool hunch_fit_save(const hunch_fit *fit, const hunch_model *model, co
 // summary yet.
 HUNCH_API hunch_fit *hunch_fit_load(const char *const *paths, size_t count, hunch_error *error);
 // Compiles the model of a saved fit against the data and options saved with it. Of `host`, which may be
-// NULL, it reads what a fit never holds: the links.
+// NULL, it reads what a fit never holds: the links and the memory limit.
 HUNCH_API hunch_model *hunch_model_load(const char *folder, const hunch_model_options *host,
                                         hunch_error *error);
 

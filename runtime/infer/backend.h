@@ -100,6 +100,10 @@ struct Backend {
 
 const Backend *hn_backend_named(const char *method, hunch_error *error);
 
+// hn_run's two ends. The run has its context, target, sink and report. Close it only if it opened.
+bool hn_open_run(Run *run, const RunOptions *options);
+void hn_close_run(Run *run);
+
 // Runs `job` for every chain, on the run's threads. Escapes with the first error of a chain that failed.
 void hn_each_chain(Run *run, void (*job)(Chain *chain));
 

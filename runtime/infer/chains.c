@@ -103,10 +103,15 @@ static void begin_draws(Run *run) {
     hn_each_chain(run, tell_adaptation);
 }
 
-static void start_afresh(Run *run) {
+void hn_start_chains(Run *run) {
+    open_chains(run);
     run->stage.thin = 1;
     hn_each_chain(run, hn_find_start);
     run->backend->warm_up(run);
+}
+
+static void start_afresh(Run *run) {
+    hn_start_chains(run);
     if (run->interrupted) return;
     if (run->options.draws) run->stage.thin = 1;
     // Without a warm-up there is no measure of an iteration's cost, so the first round is a short one.
@@ -207,8 +212,8 @@ static void sample(Run *run) {
 }
 
 void hn_run_chains(Run *run) {
-    open_chains(run);
     if (run->options.checkpoint) {
+        open_chains(run);
         hn_load_checkpoint(run);
         hn_each_chain(run, tell_adaptation);
     } else {

@@ -5,6 +5,8 @@
 #include "infer/backend.h"
 
 void hn_run_chains(Run *run);
+// Just as far as the end of warm-up, for a caller that takes the steps itself.
+void hn_start_chains(Run *run);
 
 // Fills the chain's position with one of finite density, or else marks the chain as failed.
 void hn_find_start(Chain *chain);

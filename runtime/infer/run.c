@@ -86,32 +86,39 @@ static void start_backend(Context *c, void *argument) {
     (run->backend->run ? run->backend->run : hn_run_chains)(run);
 }
 
-bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, RunReport *report,
-            hunch_error *error) {
-    *report = (RunReport){0};
+bool hn_open_run(Run *run, const RunOptions *options) {
+    hunch_error *error = run->context.error;
     const Backend *backend = options->backend ? options->backend : hn_backend_named(options->method, error);
     if (backend && options->has_proposal && backend->with_proposal) backend = backend->with_proposal;
     if (!backend || !check_options(options, backend, error)) return false;
+    run->context.arena->budget = options->budget;
+    run->backend = backend;
+    run->options = *options;
+    if (!options->chains) run->options.chains = backend->info.is_chainless ? 1 : DEFAULT_CHAINS;
+    if (!options->threads) run->options.threads = 1;
+    run->threads_for_each_chain = run->options.threads / run->options.chains;
+    if (!backend->run && run->options.threads > run->options.chains)
+        run->options.threads = run->options.chains;
+    run->crew = hn_crew_start(run->options.threads);
+    return true;
+}
 
+void hn_close_run(Run *run) {
+    hn_crew_stop(run->crew);
+    if (run->backend->close && run->state) run->backend->close(run);
+    for (size_t i = 0; run->chains && i < (run->worker_count ? run->worker_count : run->options.chains); i++)
+        if (run->chains[i].work) run->target->close(run->chains[i].work);
+    hn_arena_free(run->context.arena);
+}
+
+bool hn_run(const Target *target, const RunOptions *options, const Sink *sink, RunReport *report,
+            hunch_error *error) {
+    *report = (RunReport){0};
     Arena arena = {0};
-    Run run = {.context = {.arena = &arena, .error = error},
-               .target = target,
-               .options = *options,
-               .backend = backend,
-               .sink = sink,
-               .report = report};
-    if (!options->chains) run.options.chains = backend->info.is_chainless ? 1 : DEFAULT_CHAINS;
-    if (!options->threads) run.options.threads = 1;
-    run.threads_for_each_chain = run.options.threads / run.options.chains;
-    if (!backend->run && run.options.threads > run.options.chains) run.options.threads = run.options.chains;
-    run.crew = hn_crew_start(run.options.threads);
-
+    Run run = {
+        .context = {.arena = &arena, .error = error}, .target = target, .sink = sink, .report = report};
+    if (!hn_open_run(&run, options)) return false;
     bool succeeded = hn_protect(&run.context, start_backend, &run);
-
-    hn_crew_stop(run.crew);
-    if (backend->close && run.state) backend->close(&run);
-    for (size_t i = 0; run.chains && i < (run.worker_count ? run.worker_count : run.options.chains); i++)
-        if (run.chains[i].work) target->close(run.chains[i].work);
-    hn_arena_free(&arena);
+    hn_close_run(&run);
     return succeeded;
 }

@@ -2,6 +2,7 @@
 #ifndef HN_INFER_RUN_H
 #define HN_INFER_RUN_H
 
+#include "base/memory.h"
 #include "model/target.h"
 
 typedef struct Backend Backend;
@@ -29,6 +30,7 @@ typedef struct {
     bool has_proposal;       // the target's model has one
     const hunch_data *init;  // or NULL
     const Backend *backend;  // a host's own, used in place of `method`; or NULL
+    Budget *budget;          // or NULL
     // What Sink.checkpoint was given by a run with the same target and options (`threads` apart), or NULL.
     const void *checkpoint;
     size_t checkpoint_size;

@@ -10,8 +10,8 @@
 enum { RNG_WORDS = 128, ZIGGURAT_LAYERS = 1024 };
 
 // Holds no pointer and no padding, so a copy of its bytes carries on the same stream.
-typedef struct Rng Rng;
-struct Rng {
+typedef struct hunch_rng Rng;
+struct hunch_rng {
     uint64_t seed, stream, purpose;
     uint64_t refills;  // the counter
     uint64_t used;     // how many of `words` are spent

@@ -21,6 +21,14 @@ struct hunch_workspace {
     // Made only if the first starts fail.
     Job *start_job;
     Machine *prior_start;
+
+    // For a host's calls.
+    hunch_layout layout;
+    uint64_t evaluations, gradients;
+    double gradient[];
 };
+
+// The integers that Gibbs updates, or NULL.
+double *hn_held_values(const hunch_workspace *work);
 
 #endif

@@ -35,6 +35,7 @@ Job *hn_job_new(const hunch_model *model, hunch_error *error) {
     Job *job = hn_allocate(1, sizeof *job);
     if (!job) return hn_no_memory(error), NULL;
     job->model = model;
+    job->arena.budget = model->arena.budget;
     job->c.arena = &job->arena;
     job->b = (Builder){.c = &job->c, .kernels = hn_kernels(model->options.instruction_set)};
     if (hn_job_run(job, elaborate, NULL, error)) return job;

@@ -15,7 +15,7 @@ typedef struct {
 
 static const Module *parse(Context *c, const Recipe *r, const Module *library, const char *name,
                            const char *text, size_t length) {
-    if (!r->saved) return hn_parse_model(c, library, name, text, length, r->model->options.allow_imports);
+    if (!r->saved) return hn_parse_model(c, library, name, text, length, r->model->options.import_folder);
     Source *imports = NEW_ARRAY(c, Source, r->saved_count);
     for (size_t i = 1; i < r->saved_count; i++)
         imports[i - 1] =
@@ -56,6 +56,8 @@ static void compile(Context *c, void *argument) {
     hunch_model *model = r->model;
     if (model->options.disabled_passes)
         model->options.disabled_passes = hn_format(c, "%s", model->options.disabled_passes);
+    if (model->options.import_folder)
+        model->options.import_folder = hn_format(c, "%s", model->options.import_folder);
     if (model->options.blocks) model->options.blocks = hn_format(c, "%s", model->options.blocks);
     hn_open_links(c, &model->links, model->options.links, model->options.link_count);
     model->options.links = model->links.items;
@@ -84,6 +86,8 @@ static hunch_model *make_model(Recipe *recipe, const hunch_model_options *option
     if (!model) return hn_no_memory(error), NULL;
     if (options) model->options = *options;
     model->options.instruction_set = chosen;
+    model->budget.limit = model->options.memory_limit;
+    if (model->budget.limit) model->arena.budget = &model->budget;
     Context c = {.arena = &model->arena, .error = error};
     if (hn_protect(&c, compile, recipe)) return model;
     hunch_model_free(model);

@@ -21,6 +21,7 @@ typedef struct {
 
 struct hunch_model {
     Arena arena;
+    Budget budget;
     const Module *module, *proposal;  // the second may be NULL
     Inputs inputs;
     hunch_model_options options;
@@ -32,9 +33,8 @@ struct hunch_model {
     // The elaboration that checked the model goes on to make its default target, when that is first wanted.
     struct Shared {
         pthread_mutex_t lock;
-        Job *job;
+        Job *job;  // NULL after a failure, so that the next try starts afresh
         const Target *target;
-        hunch_error failure;
     } * shared;
 };
 

@@ -1,10 +1,10 @@
 // Which variables a draw holds: every unknown, every imputed value and every output.
 #include "model/posterior.h"
 
-static SavedKind kind_of(Tensor value) {
+static hunch_kind kind_of(Tensor value) {
     if (value.support == SUPPORT_CIRCLE || value.support == SUPPORT_SPHERE)
-        return value.support == SUPPORT_CIRCLE ? SAVED_ANGLE : SAVED_UNIT_VECTOR;
-    return value.is_int ? SAVED_INT : SAVED_REAL;
+        return value.support == SUPPORT_CIRCLE ? HUNCH_ANGLE : HUNCH_UNIT_VECTOR;
+    return value.is_int ? HUNCH_INT : HUNCH_REAL;
 }
 
 // An angle that comes straight from atan2 is summarised as one.
@@ -14,7 +14,7 @@ static void add_variable(Job *job, Saved *saved, const Variable *variable, const
     if (elements && variable->is_redrawn && hn_map_is_identity(elements)) elements = NULL;
     Tensor value = variable->value;
     Shape shape = hn_full_shape(job->e, value);
-    SavedVariable entry = {variable->name,      is_angle(value.node) ? SAVED_ANGLE : kind_of(value),
+    SavedVariable entry = {variable->name,      is_angle(value.node) ? HUNCH_ANGLE : kind_of(value),
                            variable->is_output, elements && !variable->is_redrawn,
                            shape.rank,          .first_column = saved->column_count};
     for (size_t axis = 0; axis < shape.rank; axis++) {

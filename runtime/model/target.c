@@ -22,9 +22,13 @@ static void close_workspace(void *work) { hunch_workspace_free(work); }
 
 static void *open_workspace(const Target *target, hunch_error *error) {
     const Compiled *compiled = (const Compiled *)target;
-    hunch_workspace *work = hn_allocate(1, sizeof *work);
+    hunch_workspace *work = hn_allocate(1, sizeof *work + target->dimension * sizeof(double));
     if (!work) return hn_no_memory(error), NULL;
     work->compiled = compiled;
+    work->layout = (hunch_layout){.dimension = target->dimension,
+                                  .columns = target->column_count,
+                                  .variable_count = target->variable_count,
+                                  .variables = target->variables};
     if (hn_open_coordinator(&work->coordinates, compiled->forms, error) &&
         (!compiled->sweep || (work->sweeper = hn_sweeper_new(compiled->sweep, error))))
         return work;
@@ -80,19 +84,19 @@ static void propose_start(void *workspace, Rng *rng, int attempt, double *positi
     hn_start_held(work, position, rng, attempt);
 }
 
-static double *held_of(const hunch_workspace *work) {
+double *hn_held_values(const hunch_workspace *work) {
     return work->sweeper ? hn_sweeper_state(work->sweeper) : NULL;
 }
 
 static void explain_failure(void *workspace, const double *position, hunch_error *error) {
     const hunch_workspace *work = workspace;
-    hn_explain_failure(model_of(work), work->compiled->method, position, held_of(work), error);
+    hn_explain_failure(model_of(work), work->compiled->method, position, hn_held_values(work), error);
 }
 
 static bool set_start(void *workspace, const hunch_data *at, double *position, hunch_error *error) {
     hunch_workspace *work = workspace;
     bool done = hn_position_from_point(model_of(work), work->compiled->method, at, false, position,
-                                       held_of(work), error);
+                                       hn_held_values(work), error);
     hn_publish_held(work);
     return done;
 }
@@ -195,12 +199,14 @@ const Target *hn_default_target(const hunch_model *model, hunch_error *error) {
     struct Shared *shared = model->shared;
     Wanted wanted = {.method = "auto"};
     pthread_mutex_lock(&shared->lock);
-    if (!shared->target && !shared->failure.status &&
-        hn_job_run(shared->job, build, &wanted, &shared->failure))
-        shared->target = wanted.target;
+    if (!shared->job) shared->job = hn_job_new(model, error);
+    if (shared->job && !shared->target && !hn_job_run(shared->job, build, &wanted, error)) {
+        hn_job_free(shared->job);
+        shared->job = NULL;
+    }
+    const Target *target = shared->target = shared->target ? shared->target : wanted.target;
     pthread_mutex_unlock(&shared->lock);
-    if (!shared->target) *error = shared->failure;
-    return shared->target;
+    return target;
 }
 
 static const Target *target_for(const hunch_model *model, const char *method, hunch_error *error) {
@@ -221,32 +227,6 @@ const Target *hn_target_new(const hunch_model *model, const char *method, hunch_
 }
 
 void hn_target_free(const Target *target) {
-    Job *job = target ? ((const Compiled *)target)->posterior->job : NULL;
-    if (job && job != job->model->shared->job) hn_job_free(job);
-}
-
-size_t hunch_model_dimension(const hunch_model *model) {
-    const Target *target = hn_default_target(model, &(hunch_error){0});
-    return target ? target->dimension : 0;
-}
-
-hunch_workspace *hunch_workspace_new(const hunch_model *model, hunch_error *error) {
-    const Target *target = hn_default_target(model, error);
-    if (!target || !target->update_discrete) return target ? open_workspace(target, error) : NULL;
-    const Factor *held = ((const Compiled *)target)->posterior->held.items[0].factor;
-    hn_error_at(error, held->statement->span,
-                "'%s' is a discrete unknown that cannot be summed out, so the continuous ones have no "
-                "density of their own",
-                held->variable->name);
-    return NULL;
-}
-
-double hunch_log_density(hunch_workspace *work, const double *position, double *gradient) {
-    return log_density(work, position, gradient);
-}
-
-bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position, hunch_error *error) {
-    memset(position, 0, work->compiled->target.dimension * sizeof *position);
-    return hn_position_from_point(model_of(work), work->compiled->method, at, true, position, held_of(work),
-                                  error);
+    const Compiled *compiled = (const Compiled *)target;
+    if (compiled && strcmp(compiled->method, "auto") != 0) hn_job_free(compiled->posterior->job);
 }

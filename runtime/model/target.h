@@ -4,20 +4,9 @@
 
 #include "hunch.h"
 
-typedef struct Rng Rng;
+typedef struct hunch_rng Rng;
 
-typedef enum { SAVED_REAL, SAVED_INT, SAVED_ANGLE, SAVED_UNIT_VECTOR } SavedKind;
-
-// A variable's run of columns in a row of draws.
-typedef struct {
-    const char *name;
-    SavedKind kind;  // a unit vector lies along the last axis
-    bool is_output, is_imputed;
-    size_t rank, shape[HUNCH_MAX_RANK];
-    const char *const *labels[HUNCH_MAX_RANK];  // for each axis, its levels or NULL
-    size_t first_column, count;
-    const size_t *elements;  // which elements, first index fastest, or NULL for all of them
-} SavedVariable;
+typedef hunch_variable SavedVariable;
 
 typedef struct {
     bool is_random;  // takes as many updates as there are, but each at random

@@ -37,20 +37,7 @@ static const bool *choose_saved(Context *c, const Target *target, const char *na
 }
 
 static void keep_variable(Collector *collector, const SavedVariable *from, bool saved) {
-    static const hunch_kind kinds[] = {[SAVED_REAL] = HUNCH_REAL,
-                                       [SAVED_INT] = HUNCH_INT,
-                                       [SAVED_ANGLE] = HUNCH_ANGLE,
-                                       [SAVED_UNIT_VECTOR] = HUNCH_UNIT_VECTOR};
     hunch_fit *fit = collector->fit;
-    hunch_variable variable = {.name = from->name,
-                               .kind = kinds[from->kind],
-                               .is_output = from->is_output,
-                               .is_imputed = from->is_imputed,
-                               .rank = from->rank,
-                               .count = from->count,
-                               .elements = from->elements};
-    memcpy(variable.shape, from->shape, sizeof variable.shape);
-    memcpy(variable.labels, from->labels, sizeof variable.labels);
     Stretch *last =
         collector->stretches.count ? &collector->stretches.items[collector->stretches.count - 1] : NULL;
     if (last && last->from + last->count == from->first_column)
@@ -58,7 +45,7 @@ static void keep_variable(Collector *collector, const SavedVariable *from, bool 
     else
         PUSH(&fit->context, collector->stretches,
              (Stretch){from->first_column, fit->info.draw_stride, from->count});
-    hn_fit_add_variable(fit, &variable, saved);
+    hn_fit_add_variable(fit, from, saved);
 }
 
 void hn_collector_start(Collector *collector) {
@@ -109,8 +96,14 @@ static bool begin(void *user, size_t chain, const Adaptation *adaptation, hunch_
 }
 
 static bool reserve(void *user, size_t draws, hunch_error *error) {
-    const Collector *collector = user;
-    return !collector->holds_draws || hn_fit_reserve(collector->fit, draws, error);
+    Collector *collector = user;
+    if (!collector->holds_draws) return true;
+    const hunch_fit_info *info = &collector->fit->info;
+    double bytes = (double)draws * (double)info->chains * (double)info->draw_stride * sizeof(double);
+    size_t more = (size_t)fmin(fmax(bytes - (double)collector->spent, 0), 0x1p62);
+    if (!hn_spend(collector->budget, more)) return hn_over_budget(collector->budget, error);
+    collector->spent += more;
+    return hn_fit_reserve(collector->fit, draws, error);
 }
 
 static bool draw(void *user, size_t chain, const double *stats, const double *values, hunch_error *error) {

@@ -30,6 +30,8 @@ typedef struct {
     atomic_bool cancelled;
     bool failed;  // in a call that cannot say so itself
     hunch_error failure;
+    Budget *budget;  // pays for the draws until the run ends; or NULL
+    size_t spent;
 } Collector;
 
 // Given the first four members, declares the fit's variables. Needs hn_fit_protect.

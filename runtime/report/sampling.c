@@ -11,6 +11,7 @@
 typedef struct {
     Subject *subject;
     hunch_sample_options options;
+    const MethodInfo *method;
     hunch_fit *fit;
     Collector collector;
     Checkpoint checkpoint;
@@ -86,8 +87,23 @@ static bool restore_draws(Sampling *s, hunch_error *error) {
 
 // ---- Any run ----
 
-static const MethodInfo *method_of(const Sampling *s, hunch_error *error) {
-    return s->subject->backend ? &s->subject->backend->info : hn_method_info(s->options.method, error);
+static bool is_auto(const char *method) { return !method || strcmp(method, "auto") == 0; }
+
+const MethodInfo *hn_choose_method(const Subject *subject, hunch_sample_options *options,
+                                   hunch_error *error) {
+    const MethodInfo *method = subject->backend ? &subject->backend->info : NULL;
+    if (is_auto(options->method))
+        options->method = method ? method->name : subject->no_gradient ? "mh" : "auto";
+    if (!method)
+        method = hn_method_info(options->method, error);
+    else if (strcmp(options->method, method->name) != 0)
+        return hn_error(error, HUNCH_BAD_OPTION, "the method is %s, but the backend given is %s",
+                        options->method, method->name),
+               NULL;
+    if (!method || !subject->no_gradient || method->is_gradient_free) return method;
+    hn_error(error, HUNCH_BAD_INPUT, "method %s needs a gradient, but %s; add one, or use method auto",
+             method->name, subject->no_gradient);
+    return NULL;
 }
 
 static void settle_options(Context *c, void *argument) {
@@ -96,14 +112,9 @@ static void settle_options(Context *c, void *argument) {
     hn_require(c, hn_settle_interval(&options->interval, c->error));
     options->no_summary |= options->discard_draws;
     if (options->resume) adopt_saved_run(c, s);
-    if (!options->method) options->method = s->subject->backend ? s->subject->backend->info.name : "auto";
-    s->avoids_gradients = s->subject->no_gradient && strcmp(options->method, "auto") == 0;
-    if (s->avoids_gradients) options->method = "mh";
-    const MethodInfo *method = method_of(s, c->error);
+    s->avoids_gradients = s->subject->no_gradient && !s->subject->backend && is_auto(options->method);
+    const MethodInfo *method = s->method = hn_choose_method(s->subject, options, c->error);
     hn_require(c, method);
-    if (s->subject->no_gradient && !method->is_gradient_free)
-        hn_fail(c, NOWHERE, "method %s needs a gradient, but %s; add one, or use method auto", method->name,
-                s->subject->no_gradient);
     if (!options->resume && !options->draws && (options->no_summary || method->is_chainless))
         options->draws = method->is_chainless ? DEFAULT_CHAINLESS_DRAWS : DEFAULT_DRAWS;
     if (!options->chains) options->chains = method->is_chainless ? 1 : DEFAULT_CHAINS;
@@ -125,9 +136,8 @@ static void declare_fit(Context *c, void *argument) {
     hunch_fit *fit = s->fit;
     Subject *subject = s->subject;
     hn_copy_settings(c, &fit->settings, &s->options);
-    const MethodInfo *method = method_of(s, c->error);
-    hn_require(c, method &&
-                      (!subject->make_target || subject->make_target(subject, s->options.method, c->error)));
+    const MethodInfo *method = s->method;
+    hn_require(c, !subject->make_target || subject->make_target(subject, s->options.method, c->error));
     for (size_t i = 0; subject->warning && subject->warning(subject->model, i); i++)
         PUSH(c, c->warnings, hn_format(c, "%s", subject->warning(subject->model, i)));
     fit->model_name = name_model(c, &subject->recipe);
@@ -144,7 +154,8 @@ static void declare_fit(Context *c, void *argument) {
         hn_warn(c, NOWHERE,
                 "the run began on another build or kind of CPU, so its draws are sound, but differ "
                 "from those of an unbroken run");
-    s->collector = (Collector){.fit = fit, .options = &s->options, .target = subject->target};
+    s->collector =
+        (Collector){.fit = fit, .options = &s->options, .target = subject->target, .budget = subject->budget};
     if (s->options.output) s->collector.recorder = &s->recorder;
     hn_collector_start(&s->collector);
 }
@@ -171,30 +182,33 @@ static bool prepare_folder(Sampling *s, hunch_error *error) {
            hn_recorder_start(&s->recorder, s->fit, &s->subject->recipe, s->init_json, error);
 }
 
+RunOptions hn_run_options(const Subject *subject, const hunch_sample_options *o) {
+    return (RunOptions){.method = o->method,
+                        .seed = o->seed,
+                        .chains = o->chains,
+                        .threads = o->threads ? o->threads : 1,
+                        .warmup = o->warmup < 0 ? 0
+                                  : o->warmup   ? o->warmup
+                                                : -1,
+                        .draws = o->draws,
+                        .target_accept = o->target_accept,
+                        .step_size = o->step_size,
+                        .steps = o->steps,
+                        .metric = o->metric,
+                        .particles = o->particles,
+                        .bound = o->bound,
+                        .family = o->family,
+                        .scan = o->scan,
+                        .has_blocks = subject->recipe.options.blocks,
+                        .has_proposal = subject->recipe.options.proposal,
+                        .init = o->init,
+                        .backend = subject->backend,
+                        .budget = subject->budget};
+}
+
 static bool run(Sampling *s, hunch_error *error) {
-    const hunch_sample_options *o = &s->options;
-    RunOptions options = {.method = o->method,
-                          .seed = o->seed,
-                          .chains = o->chains,
-                          .threads = o->threads ? o->threads : 1,
-                          .warmup = o->warmup < 0 ? 0
-                                    : o->warmup   ? o->warmup
-                                                  : -1,
-                          .draws = o->draws,
-                          .target_accept = o->target_accept,
-                          .step_size = o->step_size,
-                          .steps = o->steps,
-                          .metric = o->metric,
-                          .particles = o->particles,
-                          .bound = o->bound,
-                          .family = o->family,
-                          .scan = o->scan,
-                          .has_blocks = s->subject->recipe.options.blocks,
-                          .has_proposal = s->subject->recipe.options.proposal,
-                          .init = o->init,
-                          .backend = s->subject->backend,
-                          .checkpoint = s->checkpoint.state,
-                          .checkpoint_size = s->checkpoint.size};
+    RunOptions options = hn_run_options(s->subject, &s->options);
+    options.checkpoint = s->checkpoint.state, options.checkpoint_size = s->checkpoint.size;
     Sink sink = hn_collector_sink(&s->collector);
     RunReport report;
     if (!hn_run(s->collector.target, &options, &sink, &report, error)) return false;
@@ -236,6 +250,7 @@ hunch_fit *hn_sample_subject(Subject *subject, const hunch_sample_options *optio
     Arena arena = {0};
     Sampling s = {.subject = subject, .options = *options, .scratch = {.arena = &arena, .error = error}};
     bool done = sample(&s, error);
+    hn_refund(s.collector.budget, s.collector.spent);
     hn_recorder_close(&s.recorder);
     hunch_data_free(s.saved_init);
     free(s.init_json);

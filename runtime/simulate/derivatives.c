@@ -261,7 +261,7 @@ Estimator *hn_choose_estimator(Simulation *s, NodeMap *draws, Nodes *values) {
 static SavedVariable describe(Job *job, const SavedVariable *output, const Varied *input) {
     SavedVariable variable = *output;
     variable.name = hn_format(&job->c, "d_%s_d_%s", output->name, input->leaf->name);
-    variable.kind = SAVED_REAL,
+    variable.kind = HUNCH_REAL,
     variable.count = hn_checked_length(&job->b, output->count, input->leaf->length);
     if (output->rank + input->value.shape.rank > HUNCH_MAX_RANK)
         hn_refuse(&job->c, "%s would have more than %d axes", variable.name, HUNCH_MAX_RANK);

@@ -267,6 +267,7 @@ const Program *hn_compile(Builder *b, Node *const *outputs, size_t count) {
     Program *program = NEW(b->c, Program);
     program->roots = hn_copy(b->c, outputs, count, sizeof(Node *));
     program->output_count = count;
+    program->budget = b->c->arena->budget;
     hn_fuse(b, program->roots, count);
     Emitter e = {.b = b, .program = program, .schedule = hn_schedule(b, program->roots, count)};
     e.storage = NEW_ARRAY(b->c, Storage, e.schedule.order.count);

@@ -57,7 +57,7 @@ static void tie_all(Machine *machine) {
 }
 
 Machine *hn_machine_new(const Program *program, hunch_error *error) {
-    Arena arena = {0};
+    Arena arena = {.budget = program->budget};
     Machine *machine = hn_arena_take(&arena, sizeof *machine);
     if (machine) {
         *machine = (Machine){.program = program, .prologue_is_stale = true};
@@ -67,7 +67,7 @@ Machine *hn_machine_new(const Program *program, hunch_error *error) {
     }
     if (!machine || !machine->code || !machine->memory || !machine->scratch) {
         hn_arena_free(&arena);
-        hn_no_memory(error);
+        hn_over_budget(program->budget, error);
         return NULL;
     }
     machine->arena = arena;

@@ -41,6 +41,7 @@ struct Program {
     Node **roots;
     size_t output_count, memory_length, scratch_length, cost;
     bool wants_blas;
+    Budget *budget;  // for its machines
 };
 
 struct Machine {

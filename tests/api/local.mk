@@ -1,1 +1,10 @@
 PYTHON_TESTS += %D%/extern_test.py
+check_PROGRAMS += %D%/density_test %D%/chains_test %D%/limits_test
+host_fixture = %D%/host.h tests/report/fixture.c
+%C%_chains_test_SOURCES = %D%/chains_test.c $(host_fixture)
+%C%_limits_test_SOURCES = %D%/limits_test.c $(host_fixture)
+
+check_PROGRAMS += %D%/guest_test %D%/no_memory_test
+%C%_guest_test_SOURCES = %D%/guest_test.c %D%/tour.c %D%/tour.h $(host_fixture)
+%C%_no_memory_test_SOURCES = %D%/no_memory_test.c %D%/tour.c $(host_fixture)
+%C%_no_memory_test_LDFLAGS = $(failing_allocations)

@@ -90,7 +90,7 @@ static void any_allocation_may_fail(void **state) {
 
 static void closed_job(Context *c, void *parsing) {
     Parsing *p = parsing;
-    hn_parse_model(c, p->library, p->name, p->text, p->length, false);
+    hn_parse_model(c, p->library, p->name, p->text, p->length, NULL);
 }
 
 static void restore_job(Context *c, void *parsing) {

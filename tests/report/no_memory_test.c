@@ -1,29 +1,8 @@
 // Whichever allocation fails, a call on a fit gives the right answer or says that memory ran out.
 #include "fixture.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "report/recorder.h"
-
-static long allocations_left = -1;
-static hunch_error error;
-
-static bool is_refused(void) {
-    bool refused = allocations_left >= 0 && allocations_left-- == 0;
-    if (refused) errno = ENOMEM;
-    return refused;
-}
-
-#define WRAP(type, name, refusal, parameters, arguments)     \
-    type real_##name parameters __asm__("__real_" #name);    \
-    type failing_##name parameters __asm__("__wrap_" #name); \
-    type failing_##name parameters { return is_refused() ? (refusal) : real_##name arguments; }
-
-WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
-WRAP(void *, reallocarray, NULL, (void *memory, size_t count, size_t size), (memory, count, size))
-WRAP(int, posix_memalign, ENOMEM, (void **memory, size_t alignment, size_t size), (memory, alignment, size))
+#include "tests/failing.h"
 
 static char *text_of(hunch_fit *fit, bool as_json) {
     char *text = fit ? hunch_fit_text(fit, as_json, &error) : NULL;
@@ -54,28 +33,10 @@ static char *load_and_save(void) {
     return NULL;
 }
 
-static void fail_each_allocation(char *(*job)(void)) {
-    char *want = job();
-    assert_non_null(want);
-    long refusals = 0;
-    for (long n = 0; allocations_left < 0; n++) {
-        allocations_left = n;
-        error.status = HUNCH_OK;
-        char *got = job();
-        if (got ? strcmp(got, want) != 0 : error.status != HUNCH_NO_MEMORY)
-            fail_msg("allocation %ld: %s", n, got ? got : error.message);
-        refusals += !got;
-        free(got);
-    }
-    allocations_left = -1;
-    assert_true(refusals > 10);
-    free(want);
-}
-
 static void any_allocation_may_fail(void **state) {
     (void)state;
-    fail_each_allocation(sample_stop_and_resume);
-    fail_each_allocation(load_and_save);
+    fail_allocations(sample_stop_and_resume, 1);
+    fail_allocations(load_and_save, 1);
 }
 
 int main(void) {

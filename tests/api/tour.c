@@ -1,0 +1,118 @@
+// Compiles, samples, saves and loads one model of each kind, checking every call as a host must.
+#include "tour.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *model, *data, *method, *proposal;
+} Plan;
+
+static const char schools[] = "data real y[J], sigma[J]\n"
+                              "mu ~ normal(0, 5.5)\ntau ~ cauchy(0, 5) in (0, inf)\n"
+                              "theta[1:J] ~ normal(mu, tau)\ny ~ normal(theta, sigma)\n";
+static const char schools_json[] = "{\"y\": [2.8, 0.8, -0.3], \"sigma\": [1.5, 1.0, 1.6], \"mu\": 0.5}";
+static const char groups[] = "data category(G) group[N]\ndata real y[N]\n"
+                             "extern real j0(real x) derivative [-j1(x)]\nextern real j1(real x)\n"
+                             "a[1:G] ~ normal(0, 1.5)\ny ~ student_t(4, j0(a[group]), 0.5)\n";
+static const char groups_csv[] = "group;y\nnorth;0,5\nsouth;0,25\nnorth;\nsouth;-0,75\n";
+static const char mixture[] =
+    "data real y[N]\nm ~ normal(0, 2)\nz[1:N] ~ bernoulli(0.3)\ny ~ normal(m * z, 1)\n";
+static const char counts[] = "data real y[N]\nk ~ poisson(2.5)\nm ~ normal(k, 1)\ny ~ normal(m, 1.5)\n";
+static const char one_mean[] = "data real y[N]\nm ~ normal(0, 2)\ny ~ normal(m, 2.5)\n";
+
+static hunch_model *compile(const Plan *plan, hunch_error *error) {
+    hunch_model_options options = {
+        .proposal = plan->proposal, .links = &(hunch_link){.name = "libm.so.6"}, .link_count = 1};
+    hunch_data *data = hunch_data_new(error);
+    hunch_model *model =
+        data && hunch_data_add_text(data, "data", plan->data, strlen(plan->data), error)
+            ? hunch_model_compile("tour", plan->model, strlen(plan->model), data, &options, error)
+            : NULL;
+    hunch_data_free(data);
+    return model;
+}
+
+static hunch_sample_options short_run(const Plan *plan) {
+    return (hunch_sample_options){.method = plan->method, .seed = 1, .chains = 1, .draws = 20, .warmup = 20};
+}
+
+static char *text_of(hunch_fit *fit, hunch_error *error) {
+    char *text = fit ? hunch_fit_text(fit, true, error) : NULL;
+    hunch_fit_free(fit);
+    return text;
+}
+
+static char *sample(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_sample_options options = short_run(plan);
+    hunch_model *model = compile(plan, error);
+    hunch_fit *fit = model ? hunch_sample(model, &options, error) : NULL;
+    hunch_model_free(model);
+    return text_of(fit, error);
+}
+
+static char *save_and_load(const void *plan, const char *folder, hunch_error *error) {
+    hunch_sample_options options = short_run(plan);
+    hunch_model_options host = {.links = &(hunch_link){.name = "libm.so.6"}, .link_count = 1};
+    hunch_model *model = compile(plan, error), *loaded = NULL;
+    hunch_fit *fit = model ? hunch_sample(model, &options, error) : NULL, *again = NULL;
+    if (fit && hunch_fit_save(fit, model, folder, true, error) &&
+        (loaded = hunch_model_load(folder, &host, error)))
+        again = hunch_fit_load(&folder, 1, error);
+    char *text =
+        again && hunch_fit_summarise(again, 0.95, 1, error) ? hunch_fit_text(again, false, error) : NULL;
+    hunch_fit_free(fit), hunch_fit_free(again);
+    hunch_model_free(model), hunch_model_free(loaded);
+    return text;
+}
+
+static char *numbers_text(const double *values, size_t count, hunch_error *error) {
+    return hunch_array_text(&(hunch_array){.rank = 1, .shape = {count}, .values = values}, true, error);
+}
+
+static char *step(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_sample_options options = short_run(plan);
+    hunch_model *model = compile(plan, error);
+    hunch_chain *chain = model ? hunch_chain_new(model, &options, error) : NULL;
+    char *text =
+        chain ? numbers_text(hunch_chain_step(chain), hunch_chain_layout(chain)->columns, error) : NULL;
+    hunch_chain_free(chain);
+    hunch_model_free(model);
+    return text;
+}
+
+static char *evaluate(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    double results[3] = {0};
+    hunch_model *model = compile(plan, error);
+    char *account = model ? hunch_model_explain(model, true, error) : NULL, *text = NULL;
+    hunch_workspace *work = account ? hunch_workspace_new(model, error) : NULL;
+    hunch_data *at = work ? hunch_data_new(error) : NULL;
+    hunch_values *slopes =
+        at && hunch_data_set(at, "m", "0.25", error) && hunch_unconstrain(work, at, results, error)
+            ? hunch_model_logp(model, at, &results[1], error)
+            : NULL;
+    hunch_formula *formula =
+        slopes ? hunch_formula_new(model, "quantile(gamma(2.5, 1), p)", &(hunch_array){.name = "p"}, 1, error)
+               : NULL;
+    if (formula) {
+        results[2] = hunch_formula_run(formula, (const double *[]){results}, NULL)->values[0];
+        text = numbers_text(results, 3, error);
+    }
+    hunch_formula_free(formula), hunch_values_free(slopes), hunch_data_free(at);
+    hunch_workspace_free(work), hunch_free(account), hunch_model_free(model);
+    return text;
+}
+
+const Tour tours[] = {
+    {"nuts", sample, &(Plan){.model = schools, .data = schools_json}},
+    {"gibbs", sample, &(Plan){.model = schools, .data = schools_json, .method = "gibbs"}},
+    {"mh", sample, &(Plan){one_mean, schools_json, "mh", "m ~ normal(current(m), 0.5)"}},
+    {"collapsed", sample, &(Plan){.model = one_mean, .data = schools_json}},
+    {"summed out", sample, &(Plan){.model = mixture, .data = schools_json}},
+    {"saved", save_and_load, &(Plan){.model = groups, .data = groups_csv}},
+    {"stepped", step, &(Plan){.model = counts, .data = schools_json}},
+    {"evaluated", evaluate, &(Plan){.model = mixture, .data = schools_json}},
+    {0},
+};
