@@ -1,0 +1,7 @@
+data { int J; vector[J] effect, error; }
+parameters { real mu; real<lower=0> tau; vector[J] z; }
+transformed parameters { vector[J] theta = mu + tau * z; }
+model {
+  mu ~ normal(0, 5); tau ~ cauchy(0, 5); z ~ std_normal();
+  effect ~ normal(theta, error);
+}

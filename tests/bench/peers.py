@@ -1,0 +1,82 @@
+"""Races Hunch against other samplers on the models in models/, and writes the table in docs/performance.md.
+
+python peers.py [CASE ...]   With cases named, it only prints. HUNCH, CMDSTAN and PEER_BUILD must be set.
+"""
+
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from arviz_stats.base import array_stats
+from cases import CASES
+from engines import MODELS, cmdstan_program
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent.parent / "docs" / "performance.md"
+PEERS = {
+    "cmdstan": "CmdStan",
+    "stanli": "stanli",
+    "nutpie": "nutpie",
+    "nutpie_low_rank": "nutpie, low rank",
+    "numpyro": "NumPyro",
+    "jags": "JAGS",
+}
+
+
+def measure(engine, case):
+    """The smallest bulk ESS a second, and each element's mean with its error; None if there is no model."""
+    if engine == "jags" and not (MODELS / case / "peer.jags").exists():
+        return None
+    with tempfile.NamedTemporaryFile(suffix=".npz") as out:
+        subprocess.run([sys.executable, "-B", HERE / "engines.py", engine, case, out.name], check=True)
+        saved = np.load(out.name)
+        draws, seconds = saved["draws"], float(saved["seconds"])
+    ess = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="bulk")
+    return ess.min() / seconds, draws.mean(axis=(0, 1)), draws.std(axis=(0, 1)) / np.sqrt(ess)
+
+
+def race(case):
+    cmdstan_program(case)
+    ours, mean, error = measure("hunch", case)
+    theirs = {engine: measure(engine, case) for engine in PEERS}
+    _, stan_mean, stan_error = theirs["cmdstan"]
+    if (np.abs(mean - stan_mean) > 5 * np.hypot(error, stan_error)).any():
+        sys.exit(f"{case}: the means of Hunch and CmdStan disagree")
+    ratio = ours / max(found[0] for found in theirs.values() if found)
+    cells = [f"{found[0]:,.0f}" if found else "" for found in theirs.values()]
+    return ratio, "| " + " | ".join([f"`{case}`", f"{ours:,.0f}", *cells, f"{ratio:.1f}x"]) + " |"
+
+
+def main(cases):
+    lines = ["| Model | Hunch | " + " | ".join(PEERS.values()) + " | Against the best |"]
+    lines.append("|---|" + "--:|" * (len(PEERS) + 2))
+    print(*lines, sep="\n")
+    ratios = []
+    for case in cases or CASES:
+        ratio, line = race(case)
+        ratios.append(ratio)
+        lines.append(line)
+        print(line, flush=True)
+    lines += [
+        "",
+        f"Against the best peer on each model: median {statistics.median(ratios):.1f}x, worst {min(ratios):.1f}x.",
+    ]
+    print(lines[-1])
+    if not cases:
+        PAGE.write_text(
+            re.sub(
+                r"(<!-- peers -->\n).*?(<!-- end -->)",
+                lambda m: m[1] + "\n".join(lines) + "\n" + m[2],
+                PAGE.read_text(),
+                flags=re.S,
+            )
+        )
+    return int(statistics.median(ratios) < 2 or min(ratios) < 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
