@@ -43,9 +43,18 @@ static Node *log_of(Builder *b, Node *x) { return hn_unary(b, OP_LOG, x); }
 
 static Node *complement_of(Builder *b, Node *x) { return hn_sub(b, hn_number(b, 1), x); }
 
+// How many logs of arrays it would take to have the log of a product from its factors.
+static int logs_needed(Builder *b, Node *x, int depth) {
+    bool is_repeat = x->op == OP_GATHER && x->length > x->in[0]->length;
+    if (x->length == 1 || x->op == OP_CONSTANT || is_repeat) return 0;
+    if (!is_exponential(b, x, false, depth)) return 1;
+    bool multiplies = x->op == OP_MUL || x->op == OP_DIV;
+    return multiplies ? logs_needed(b, x->in[0], depth - 1) + logs_needed(b, x->in[1], depth - 1) : 0;
+}
+
 static Node *simplify_log(Builder *b, Node *x) {
     if (x->op == OP_PICK && x->in[0]->length <= x->length) return beneath(b, x, log_of);
-    if (!is_exponential(b, x, false, LOOK_THROUGH)) return NULL;
+    if (!is_exponential(b, x, false, LOOK_THROUGH) || logs_needed(b, x, LOOK_THROUGH) > 1) return NULL;
     switch (x->op) {
     case OP_EXP: return x->in[0];
     case OP_INV_LOGIT: return hn_neg(b, hn_unary(b, OP_LOG1P_EXP, hn_neg(b, x->in[0])));

@@ -124,6 +124,9 @@ static void copy_scan(Copier *copier, size_t first, size_t end) {
                                nodes[next]->span, nodes[next]->length);
         copies[next]->range = range;
         PUSH(copier->b->c, cuts, next);
+        for (size_t i = next + 1; i < end; i++)
+            if (!copies[i] && referent(copier, nodes[i]) == referent(copier, nodes[next]))
+                copies[i] = copies[next];
     }
     for (size_t i = 0; i < cuts.count; i++)
         hn_resolve(copies[cuts.items[i]], copy_of(copier, referent(copier, nodes[cuts.items[i]])));

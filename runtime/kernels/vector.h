@@ -49,12 +49,21 @@ INLINE double sum_lanes(Vec v) {
 #endif
 }
 
-#define EACH_LANE(value)                                                \
-    __extension__({                                                     \
-        Vec each_;                                                      \
-        for (int lane = 0; lane < LANES; lane++) each_[lane] = (value); \
-        each_;                                                          \
+// An initialiser, since filling a vector lane by lane goes through memory and stalls.
+#define IN_LANE(k, value)      \
+    __extension__({            \
+        const size_t lane = k; \
+        (value);               \
     })
+#define TWO_LANES(k, value) IN_LANE(k, value), IN_LANE((k) + 1, value)
+#if LANES == 8
+#define EACH_LANE(value) \
+    ((Vec){TWO_LANES(0, value), TWO_LANES(2, value), TWO_LANES(4, value), TWO_LANES(6, value)})
+#elif LANES == 4
+#define EACH_LANE(value) ((Vec){TWO_LANES(0, value), TWO_LANES(2, value)})
+#else
+#define EACH_LANE(value) ((Vec){TWO_LANES(0, value)})
+#endif
 #define EACH(f, x) EACH_LANE(f((x)[lane]))
 #define EACH3(f, x, y, z) EACH_LANE(f((x)[lane], (y)[lane], (z)[lane]))
 
