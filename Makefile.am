@@ -9,7 +9,7 @@ libhunch_la_LIBTOOLFLAGS =
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE setup $(wildcard $(top_srcdir)/runtime/*/*.h $(top_srcdir)/tests/*/*.h)
+EXTRA_DIST = LICENSE setup $(wildcard $(top_srcdir)/runtime/*/*.h $(top_srcdir)/tests/*/*.h) CHANGELOG.md $(wildcard $(top_srcdir)/docs/*.md)
 bin_PROGRAMS =
 EXTRA_PROGRAMS =
 check_PROGRAMS =

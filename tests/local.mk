@@ -41,3 +41,4 @@ tidy: $(BUILT_SOURCES) lang/parser.h stdlib/embedded.inc
 	@for file in $(FILES); do echo "$(top_srcdir)/$$file"; done | xargs -P "$$(nproc)" -I {} \
 	    clang-tidy --quiet {} -- $(DEFS) $(AM_CPPFLAGS) \
 	    $(AM_CFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
+include %D%/bench/local.mk
