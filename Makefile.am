@@ -46,6 +46,7 @@ include runtime/infer/local.mk
 include runtime/simulate/local.mk
 include runtime/report/local.mk
 include runtime/predict/local.mk
+include runtime/page/local.mk
 include runtime/api/local.mk
 include runtime/cli/local.mk
 include examples/local.mk

@@ -30,5 +30,11 @@ AC_CHECK_LIB([kissfft-float], [kiss_fftr], [], [HUNCH_MISSING([KISS FFT])])
 AC_CHECK_LIB([ffi], [ffi_call], [], [HUNCH_MISSING([libffi])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing, so 'make check' will not build])])
 
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [do not build hunch-mpi, even where MPI is installed])])
+have_mpi=no
+AS_IF([test "$with_mpi" != no], [PKG_CHECK_MODULES([MPI], [mpi-c], [have_mpi=yes], [:])])
+AS_IF([test "$with_mpi,$have_mpi" = yes,no], [AC_MSG_ERROR([MPI is missing; on Debian, install libopenmpi-dev])])
+AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
+
 AC_CONFIG_FILES([Makefile runtime/hunch.pc])
 AC_OUTPUT

@@ -43,6 +43,7 @@ typedef struct {
     const char *proposal, *scan, *blocks, *family;
     size_t particles;
     const char *by;
+    const hunch_ranks *ranks;  // set by hunch-mpi
     double bound;
     Words controls;
     const char *wrt, *estimator, *write_data;
@@ -60,7 +61,7 @@ typedef struct {
 
 extern const Command simulate_command, optimize_command;
 extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
-extern const Command predict_command, compare_command;
+extern const Command predict_command, compare_command, report_command;
 
 typedef enum {
     SWITCH,
@@ -88,6 +89,9 @@ extern const Option options[];
 
 // commands.c: runs the words that follow "hunch". Never exits.
 Status run_command(size_t count, char *const *words);
+
+// launch.c, or in hunch-mpi mpi.c: runs main's words, "hunch sample ...", as one of several ranks.
+Status run_on_ranks(int count, char **words);
 
 // options.c: release the arguments whether or not parsing succeeds.
 Status parse_arguments(const Command *command, size_t count, char *const *words, Arguments *arguments);
@@ -123,12 +127,12 @@ uint64_t choose_seed(const Arguments *arguments);
 size_t choose_threads(const Arguments *arguments);
 
 typedef struct {
-    hunch_model *model;
-    hunch_fit *fit;  // with its summary and verdict
+    hunch_model *model;  // NULL if none is needed, and the folder has none
+    hunch_fit *fit;      // with its summary and verdict
 } SavedFit;
 
 // Release it whether or not this succeeds.
-Status load_saved_fit(const Arguments *arguments, const char *folder, SavedFit *saved);
+Status load_saved_fit(const Arguments *arguments, const char *folder, bool needs_model, SavedFit *saved);
 void free_saved_fit(SavedFit *saved);
 
 enum { STOPPING_SIGNALS = 3 };

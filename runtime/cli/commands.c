@@ -5,8 +5,17 @@
 #include "cli.h"
 
 const Command *const commands[] = {
-    &sample_command,  &simulate_command, &optimize_command, &summary_command, &predict_command,
-    &compare_command, &logp_command,     &explain_command,  &eval_command,    NULL,
+    &sample_command,
+    &simulate_command,
+    &optimize_command,
+    &summary_command,
+    &predict_command,
+    &compare_command,
+    &report_command,
+    &logp_command,
+    &explain_command,
+    &eval_command,
+    NULL,
 };
 
 static Status print_version(void) {

@@ -16,7 +16,7 @@ static Status print_comparison(const Arguments *arguments, const hunch_compariso
 static Status compare(const Arguments *arguments, SavedFit *fits, hunch_candidate *candidates) {
     const Words *folders = &arguments->operands;
     for (size_t i = 0; i < folders->count; i++) {
-        Status status = load_saved_fit(arguments, folders->items[i], &fits[i]);
+        Status status = load_saved_fit(arguments, folders->items[i], true, &fits[i]);
         if (status != STATUS_DONE) return status;
         candidates[i] = (hunch_candidate){folders->items[i], fits[i].model, fits[i].fit};
     }

@@ -1,11 +1,13 @@
 // From the command line and the environment to a compiled model, its data and a seed.
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -87,10 +89,19 @@ Status load_saved_model(const Arguments *arguments, const char *folder, hunch_mo
     return *model || status != STATUS_DONE ? status : report_error(&error);
 }
 
-Status load_saved_fit(const Arguments *arguments, const char *folder, SavedFit *saved) {
+// As a folder of CmdStan's files does, and one of predictions.
+static bool lacks_model(const char *folder) {
+    int descriptor = open(folder, O_PATH | O_DIRECTORY);
+    bool lacks = descriptor >= 0 && faccessat(descriptor, "model.hunch", F_OK, 0) != 0;
+    if (descriptor >= 0) close(descriptor);
+    return lacks;
+}
+
+Status load_saved_fit(const Arguments *arguments, const char *folder, bool needs_model, SavedFit *saved) {
     hunch_error error;
     *saved = (SavedFit){0};
-    Status status = load_saved_model(arguments, folder, &saved->model);
+    Status status = needs_model || !lacks_model(folder) ? load_saved_model(arguments, folder, &saved->model)
+                                                        : STATUS_DONE;
     if (status != STATUS_DONE) return status;
     saved->fit = hunch_fit_load(&folder, 1, &error);
     bool done =

@@ -4,7 +4,21 @@ hunch_LDADD = libcore.la
 hunch_SOURCES = %D%/cli.h %D%/main.c %D%/commands.c %D%/options.c %D%/inputs.c %D%/output.c %D%/help.c
 hunch_SOURCES += %D%/eval.c %D%/explain.c %D%/logp.c %D%/sample.c %D%/summary.c %D%/progress.c
 hunch_SOURCES += %D%/simulate.c %D%/optimize.c
-hunch_SOURCES += %D%/predict.c %D%/compare.c
+hunch_SOURCES += %D%/predict.c %D%/compare.c %D%/report.c
+
+# Only hunch-mpi links MPI, which takes long to load. Under mpirun, hunch hands its run over to it.
+noinst_LTLIBRARIES += liblaunch.la
+liblaunch_la_SOURCES = %D%/launch.c
+hunch_LDADD += liblaunch.la
+if HAVE_MPI
+noinst_LTLIBRARIES += libranks.la
+libranks_la_SOURCES = %D%/mpi.c
+libranks_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+bin_PROGRAMS += hunch-mpi
+hunch_mpi_SOURCES = $(hunch_SOURCES)
+hunch_mpi_LDADD = $(subst liblaunch.la,libranks.la,$(hunch_LDADD)) $(MPI_LIBS)
+hunch_mpi_DEPENDENCIES = libranks.la libcore.la
+endif
 
 man1_MANS = hunch.1
 completiondir = $(datadir)/bash-completion/completions

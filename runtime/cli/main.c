@@ -1,8 +1,23 @@
 // The hunch command's entry point.
+#include <stdlib.h>
+#include <string.h>
+
 #include "cli.h"
+
+static long number_in(const char *variable, long otherwise) {
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+// The first is Open MPI's, and the second MPICH's.
+static bool is_one_of_several_ranks(void) {
+    return number_in("OMPI_COMM_WORLD_SIZE", number_in("PMI_SIZE", 1)) > 1 && number_in("HUNCH_MPI", 1);
+}
 
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error with a message, like a full disk
+    if (argc > 1 && strcmp(argv[1], "sample") == 0 && is_one_of_several_ranks())
+        return (int)run_on_ranks(argc, argv);
     Status status = run_command(argc > 0 ? (size_t)argc - 1 : 0, argv + 1);
     return (int)(flush_results() == STATUS_DONE ? status : STATUS_BAD_INPUT);
 }

@@ -28,7 +28,7 @@ static Status predict(const Arguments *arguments, const SavedFit *saved, const h
 static Status run_predict(const Arguments *arguments) {
     SavedFit saved;
     hunch_data *data = NULL;
-    Status status = load_saved_fit(arguments, arguments->operand, &saved);
+    Status status = load_saved_fit(arguments, arguments->operand, true, &saved);
     if (status == STATUS_DONE && arguments->data.count + arguments->settings.count + arguments->columns.count)
         status = load_data(arguments, &data);
     if (status == STATUS_DONE) status = predict(arguments, &saved, data);

@@ -44,6 +44,7 @@ static hunch_sample_options sample_options(const Arguments *a) {
         .output = a->resume ? a->resume : a->output,
         .force = a->force,
         .resume = a->resume,
+        .ranks = a->ranks,
     };
 }
 

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "base/context.h"
 #include "base/crew.h"
+#include "base/text.h"
 #include "infer/run.h"
 #include "math/rng.h"
 
@@ -62,6 +62,11 @@ struct Run {
     atomic_bool interrupted;
     uint64_t evaluations_at_checkpoint;
     bool has_checkpoint;
+    // What passes between ranks. The first two are on the heap.
+    Text outgoing;
+    char *incoming;
+    struct Held *held;
+    double *packed_state;
 };
 
 // The options that a method reads. A run refuses the others.

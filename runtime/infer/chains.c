@@ -107,6 +107,7 @@ void hn_start_chains(Run *run) {
     open_chains(run);
     run->stage.thin = 1;
     hn_each_chain(run, hn_find_start);
+    hn_agree_on_round(run);
     run->backend->warm_up(run);
 }
 
@@ -126,12 +127,17 @@ static uint64_t end_of_round(const Stage *stage) {
     return end < stage->goal ? end : stage->goal;
 }
 
+void hn_take_draw(Chain *chain) {
+    const Run *run = chain->run;
+    for (uint64_t i = 0; i < run->stage.thin; i++) run->backend->step(chain);
+    run->target->write_draw(chain->work, chain->position, &chain->row_rng, chain->row);
+}
+
 static void take_draws(Chain *chain) {
     const Run *run = chain->run;
     const Sink *sink = run->sink;
     for (uint64_t draw = run->stage.draws, end = end_of_round(&run->stage); draw < end; draw++) {
-        for (uint64_t i = 0; i < run->stage.thin; i++) run->backend->step(chain);
-        run->target->write_draw(chain->work, chain->position, &chain->row_rng, chain->row);
+        hn_take_draw(chain);
         chain->failed = !sink->draw(sink->user, chain->index, chain->stats, chain->row, &chain->error);
         if (chain->failed) return;
     }
@@ -143,7 +149,10 @@ static void take_round(Run *run) {
     uint64_t end = end_of_round(stage), evaluations = hn_total_counts(run).evaluations;
     if (sink->reserve && !sink->reserve(sink->user, stage->goal, run->context.error))
         hn_escape(&run->context);
-    hn_each_chain(run, take_draws);
+    if (run->options.ranks)
+        hn_take_shared_draws(run, end - stage->draws);
+    else
+        hn_each_chain(run, take_draws);
     uint64_t iterations = (end - stage->draws) * stage->thin;
     // The stub of a round that ends at the goal is a poor measure.
     if (2 * iterations > stage->round)
@@ -203,6 +212,7 @@ static void sample(Run *run) {
     while (!run->interrupted && stage->draws < stage->goal) {
         double fraction = (double)stage->draws / (double)stage->goal;
         run->interrupted = sink->progress && !sink->progress(sink->user, false, fraction);
+        hn_agree_on_round(run);
         if (run->interrupted || checkpoint_is_due(run)) hn_save_checkpoint(run);
         if (run->interrupted) return;
         take_round(run);

@@ -14,4 +14,12 @@ void hn_find_start(Chain *chain);
 // The sum over the chains.
 Counts hn_total_counts(const Run *run);
 
+// Steps on to the next draw, and fills the chain's statistics and row.
+void hn_take_draw(Chain *chain);
+
+// shared_rounds.c: for a run with ranks. The first does nothing in any other.
+void hn_agree_on_round(Run *run);
+// Leaves every rank with the draws and the state of every chain.
+void hn_take_shared_draws(Run *run, size_t count);
+
 #endif

@@ -156,3 +156,19 @@ void hn_load_checkpoint(Run *run) {
     archive_body(&archive);
     hn_archive_require(&archive, archive.next == archive.end);
 }
+
+static double *room_for_state(Run *run) {
+    if (!run->packed_state) run->packed_state = hn_run_alloc(run, run->target->state_size, sizeof(double));
+    return run->packed_state;
+}
+
+void hn_pack_chain(Chain *chain, Text *bytes) {
+    Archive archive = {chain->run, .written = *bytes, .target_state = room_for_state(chain->run)};
+    archive_chain(&archive, chain);
+    *bytes = archive.written;
+}
+
+void hn_unpack_chain(Chain *chain, const char *bytes, size_t length) {
+    archive_chain(&(Archive){chain->run, bytes, bytes + length, .target_state = room_for_state(chain->run)},
+                  chain);
+}

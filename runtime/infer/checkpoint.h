@@ -9,6 +9,10 @@ void hn_save_checkpoint(Run *run);
 // Fills the opened chains from options.checkpoint, or fails.
 void hn_load_checkpoint(Run *run);
 
+// One chain, for another rank of the same run.
+void hn_pack_chain(Chain *chain, Text *bytes);
+void hn_unpack_chain(Chain *chain, const char *bytes, size_t length);
+
 bool hn_archive_is_reading(const Archive *archive);
 
 // On reading, these fail unless the numbers are finite, or the count is within its bounds.

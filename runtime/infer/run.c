@@ -72,6 +72,9 @@ static bool check_options(const RunOptions *options, const Backend *backend, hun
     if (!(options->step_size >= 0 && isfinite(options->step_size)))
         return hn_error(error, HUNCH_BAD_OPTION, "the step size is %g, and must be positive and finite",
                         options->step_size);
+    if (options->ranks && (options->ranks->rank >= options->ranks->size || options->checkpoint))
+        return hn_error(error, HUNCH_BAD_OPTION,
+                        "a rank must be below the number of ranks, and cannot resume");
     if (options->chains > MOST_CHAINS)
         return hn_error(error, HUNCH_BAD_OPTION, "%zu chains are more than the limit of %d", options->chains,
                         MOST_CHAINS);
@@ -108,6 +111,8 @@ void hn_close_run(Run *run) {
     if (run->backend->close && run->state) run->backend->close(run);
     for (size_t i = 0; run->chains && i < (run->worker_count ? run->worker_count : run->options.chains); i++)
         if (run->chains[i].work) run->target->close(run->chains[i].work);
+    free(run->outgoing.bytes);
+    free(run->incoming);
     hn_arena_free(run->context.arena);
 }
 

@@ -26,11 +26,12 @@ typedef struct {
     double bound;      // rejection
     const char *scan;  // gibbs
     bool has_blocks;
-    const char *family;      // vi
-    bool has_proposal;       // the target's model has one
-    const hunch_data *init;  // or NULL
-    const Backend *backend;  // a host's own, used in place of `method`; or NULL
-    Budget *budget;          // or NULL
+    const char *family;        // vi
+    bool has_proposal;         // the target's model has one
+    const hunch_data *init;    // or NULL
+    const Backend *backend;    // a host's own, used in place of `method`; or NULL
+    Budget *budget;            // or NULL
+    const hunch_ranks *ranks;  // or NULL
     // What Sink.checkpoint was given by a run with the same target and options (`threads` apart), or NULL.
     const void *checkpoint;
     size_t checkpoint_size;

@@ -28,4 +28,7 @@ void hn_team_record(Team *team, const Walker *walker, size_t draw);
 // Learns from the window, which was the number `index` from 0 and took `iterations` of each chain.
 void hn_team_end_window(Team *team, size_t index, size_t iterations);
 
+// shared_windows.c: after each rank has moved its own walkers, gives it the others', and their latest draws.
+void hn_share_walkers(Run *run, Team *(*team_of)(const Chain *chain));
+
 #endif

@@ -1,5 +1,6 @@
 // The warm-up of walkers: a climb, growing windows that learn the metric, and last the step size.
 #include "infer/climb.h"
+#include "infer/ranks.h"
 #include "infer/team.h"
 
 enum { TEAM_SIZE = 4, FIRST_WINDOW = 6, RETUNING_WINDOW = 4, MOST_ITERATIONS = 1000, MOST_RETUNINGS = 2 };
@@ -173,6 +174,7 @@ static double suited_target(const Run *run, const Team *team) {
 }
 
 static void tune_final_step(Chain *chain) {
+    if (!hn_is_mine(chain->run, chain->index)) return;
     const Warmup *warmup = chain->run->state;
     Walker *walker = chain->state;
     walker->max_depth = NUTS_MAX_DEPTH;
@@ -204,6 +206,7 @@ static void pool_steps(Team *team) {
 // ---- Windows ----
 
 static void explore_window(Chain *chain) {
+    if (!hn_is_mine(chain->run, chain->index)) return;
     const Warmup *warmup = chain->run->state;
     const Kernel *kernel = warmup->kernel;
     Walker *walker = chain->state;
@@ -247,6 +250,7 @@ static bool take_window(Run *run) {
     for (size_t i = 0; i < warmup->team_count; i++)
         hn_team_begin_window(&warmup->teams[i], (warmup->length + warmup->stride - 1) / warmup->stride);
     hn_each_chain(run, explore_window);
+    hn_share_walkers(run, team_of);
     if (run->interrupted) return false;
     hn_crew_run(run->crew, warmup->team_count, end_window, warmup);
     bool have_settled = true;
@@ -290,6 +294,7 @@ static void learn(Run *run, size_t first_window, size_t retunings) {
     warmup->length = last;
     run->stage.warmup += last;
     hn_each_chain(run, tune_final_step);
+    hn_share_walkers(run, team_of);
     for (size_t i = 0; i < warmup->team_count; i++) pool_steps(&warmup->teams[i]);
     for (size_t i = 0; i < run->options.chains; i++) {
         Walker *walker = run->chains[i].state;

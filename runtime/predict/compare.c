@@ -228,7 +228,7 @@ static double total_of(const double *x, const double *y, size_t count, double *e
     double total = 0, squares = 0;
     for (size_t i = 0; i < count; i++) total += x[i] - (y ? y[i] : 0);
     for (size_t i = 0; i < count; i++) squares += pow(x[i] - (y ? y[i] : 0) - total / (double)count, 2);
-    *error = sqrt(squares);
+    *error = sqrt(squares * (double)count / (double)(count - 1));
     return total;
 }
 

@@ -10,6 +10,23 @@ bool hn_is_outcome(const Variable *variable) {
     return false;
 }
 
+Observed hn_list_observed(Job *job, const Variable *variable) {
+    size_t length = variable->value.node->length;
+    Observed seen = {variable, .elements = NEW_ARRAY(&job->c, uint32_t, length),
+                     .values = NEW_ARRAY(&job->c, double, length)};
+    for (size_t k = 0; k < variable->factors.count; k++) {
+        const Factor *factor = variable->factors.items[k];
+        for (size_t i = 0; factor->kind == FACTOR_OBSERVED && i < factor->elements->length; i++) {
+            size_t element = hn_map_at(factor->elements, i);
+            seen.elements[element] = 1, seen.values[element] = hn_constant_at(factor->value.node, i);
+            seen.is_discrete = factor->law->is_int;
+        }
+    }
+    for (uint32_t i = 0; i < length; i++)
+        if (seen.elements[i]) seen.values[seen.count] = seen.values[i], seen.elements[seen.count++] = i;
+    return seen;
+}
+
 void hn_each_name(const Expr *expr, void (*visit)(void *user, const char *name), void *user) {
     if (expr->kind == EXPR_NAME) visit(user, expr->name);
     for (size_t i = 0; i < expr->items.count; i++) hn_each_name(expr->items.items[i], visit, user);

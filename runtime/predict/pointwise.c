@@ -13,27 +13,10 @@ static int compare_observed(const void *left, const void *right) {
     return by_name ? by_name : (x->span.begin > y->span.begin) - (x->span.begin < y->span.begin);
 }
 
-static Observed list_elements(Job *job, const Variable *variable) {
-    size_t length = variable->value.node->length;
-    Observed seen = {variable, .elements = NEW_ARRAY(&job->c, uint32_t, length),
-                     .values = NEW_ARRAY(&job->c, double, length)};
-    for (size_t k = 0; k < variable->factors.count; k++) {
-        const Factor *factor = variable->factors.items[k];
-        for (size_t i = 0; factor->kind == FACTOR_OBSERVED && i < factor->elements->length; i++) {
-            size_t element = hn_map_at(factor->elements, i);
-            seen.elements[element] = 1, seen.values[element] = hn_constant_at(factor->value.node, i);
-            seen.is_discrete = factor->law->is_int;
-        }
-    }
-    for (uint32_t i = 0; i < length; i++)
-        if (seen.elements[i]) seen.values[seen.count] = seen.values[i], seen.elements[seen.count++] = i;
-    return seen;
-}
-
 static void list_observations(Job *job, Pointwise *p) {
     for (size_t i = 0; i < job->graph->variables.count; i++) {
         const Variable *variable = job->graph->variables.items[i];
-        Observed seen = hn_is_outcome(variable) ? list_elements(job, variable) : (Observed){0};
+        Observed seen = hn_is_outcome(variable) ? hn_list_observed(job, variable) : (Observed){0};
         if (seen.count) PUSH(&job->c, p->observed, seen);
     }
     if (!p->observed.count) hn_fail(&job->c, NOWHERE, "the model observes no data with '~'");

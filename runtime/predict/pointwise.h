@@ -4,22 +4,13 @@
 
 #include "predict/replay.h"
 
-// The observed elements of a variable, in order. Observations are numbered through the variables, by name.
-typedef struct {
-    const Variable *variable;
-    size_t first, count;
-    uint32_t *elements;
-    double *values;
-    bool is_discrete;
-} Observed;
-
 // A unit is one repeat of a distribution, or all those that share discrete unknowns, which are summed out.
 typedef struct {
     Replay replay;
-    LIST(Observed) observed;
-    size_t count;       // of observations
-    uint32_t *unit_of;  // by observation
-    Nodes parts;        // the units' log likelihoods, one after another, with no leaves
+    LIST(Observed) observed;  // by name
+    size_t count;             // of observations
+    uint32_t *unit_of;        // by observation
+    Nodes parts;              // the units' log likelihoods, one after another, with no leaves
     size_t unit_count;
 } Pointwise;
 

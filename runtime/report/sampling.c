@@ -209,6 +209,7 @@ RunOptions hn_run_options(const Subject *subject, const hunch_sample_options *o)
 static bool run(Sampling *s, hunch_error *error) {
     RunOptions options = hn_run_options(s->subject, &s->options);
     options.checkpoint = s->checkpoint.state, options.checkpoint_size = s->checkpoint.size;
+    options.ranks = s->options.ranks;
     Sink sink = hn_collector_sink(&s->collector);
     RunReport report;
     if (!hn_run(s->collector.target, &options, &sink, &report, error)) return false;

@@ -1,4 +1,6 @@
 // A fit's summary as a table for people.
+#include "report/summary_table.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +10,7 @@
 
 // A table of up to FULL_ROWS is shown whole. In a longer one, an array of more than LONG_ARRAY elements
 // shows its first few, its last, and the one that mixes worst.
-enum { FULL_ROWS = 60, LONG_ARRAY = 12, LEADING = 5, CELLS = 9, CELL_BYTES = 32, GAP = 2 };
+enum { FULL_ROWS = 60, LONG_ARRAY = 12, LEADING = 5, GAP = 2 };
 
 // A row with no cells is a remark.
 typedef struct {
@@ -77,6 +79,13 @@ static Row format_summary(const hunch_summary *s, bool constant, bool whole) {
     format_cell(row.cells[8], s->rhat, -3);
     if (s->rhat >= VAST_RHAT) hn_snprintf(row.cells[8], CELL_BYTES, ">%d", VAST_RHAT);
     return row;
+}
+
+SummaryCells hn_summary_cells(const hunch_summary *summary, bool constant, bool whole) {
+    SummaryCells cells;
+    Row row = format_summary(summary, constant, whole);
+    memcpy(cells.text, row.cells, sizeof cells.text);
+    return cells;
 }
 
 // The mean of many draws, or an optimum, has more digits than its sd suggests; and neither has diagnostics.

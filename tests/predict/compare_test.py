@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from statistics import NormalDist
+from statistics import NormalDist, stdev
 
 from saved_fits import SavedFitTest, table
 
@@ -24,7 +24,10 @@ def log_evidence(values):
 
 def exact_scores(groups):
     keys = dict.fromkeys(groups)
-    return [log_evidence(Y) - log_evidence([y for y, g in zip(Y, groups, strict=True) if g != key]) for key in keys]
+    return [
+        log_evidence(Y) - log_evidence([y for y, g in zip(Y, groups, strict=True) if g != key])
+        for key in keys
+    ]
 
 
 def poisson(k, rate):
@@ -40,7 +43,7 @@ class CompareTest(SavedFitTest):
             self.assertAlmostEqual(x, y, delta=tolerance)
 
     def assert_likelihoods(self, likelihoods, *args):
-        """Given a draw, `likelihoods` lists each point's. Smoothing moves a score little from plain reweighting."""
+        """Given a draw, `likelihoods` lists each point's. Smoothing moves a plain estimate little."""
         points = list(zip(*map(likelihoods, self.draws()), strict=True))
         score = self.compare("fit", *args)["fits"][0]
         plain = [-math.log(sum(1 / p for p in point) / len(point)) for point in points]
@@ -53,7 +56,9 @@ class Scores(CompareTest):
     def test_a_normal_mean_has_its_exact_scores_by_row_and_by_site(self):
         self.fit(MEAN + "y ~ normal(m, 1)", table(y=Y, site=SITE))
         self.assert_each_close(self.compare("fit")["fits"][0]["pointwise"], exact_scores(range(40)), 0.03)
-        self.assert_each_close(self.compare("fit", "--by", "site")["fits"][0]["pointwise"], exact_scores(SITE), 0.06)
+        self.assert_each_close(
+            self.compare("fit", "--by", "site")["fits"][0]["pointwise"], exact_scores(SITE), 0.06
+        )
 
     def test_fits_are_ranked_with_the_errors_of_their_differences(self):
         self.fit(MEAN + "y ~ normal(m, 4)", table(y=Y, site=SITE), name="wide")
@@ -62,7 +67,7 @@ class Scores(CompareTest):
         gaps = [x - y for x, y in zip(worst["pointwise"], best["pointwise"], strict=True)]
         self.assertEqual((best["name"], best["difference"]), ("right", 0))
         self.assert_close(worst["difference"], sum(gaps), 1e-9)
-        self.assert_close(worst["difference_se"], math.sqrt(sum((g - sum(gaps) / 40) ** 2 for g in gaps)), 1e-9)
+        self.assert_close(worst["difference_se"], math.sqrt(40) * stdev(gaps), 1e-9)
         self.assertIn("right predicts better than wide", self.hunch("compare", "wide", "right").stdout)
 
     def test_a_point_that_sways_the_fit_is_not_trusted(self):
@@ -73,9 +78,13 @@ class Scores(CompareTest):
 class DiscreteUnknowns(CompareTest):
     def test_a_zero_inflated_count_is_summed_over_its_indicator(self):
         y = [0, 0, 3, 5, 0, 2, 0, 4, 1, 0] * 5
-        model = "data int y[N]\nw ~ beta(2, 2)\nrate ~ gamma(2, 1)\nz[1:N] ~ bernoulli(w)\ny ~ poisson(z * rate)"
+        model = (
+            "data int y[N]\nw ~ beta(2, 2)\nrate ~ gamma(2, 1)\nz[1:N] ~ bernoulli(w)\ny ~ poisson(z * rate)"
+        )
         self.fit(model, {"y": [*y, None]}, "--save", "w,rate")
-        self.assert_likelihoods(lambda d: [d["w"] * poisson(k, d["rate"]) + (1 - d["w"]) * (k == 0) for k in y])
+        self.assert_likelihoods(
+            lambda d: [d["w"] * poisson(k, d["rate"]) + (1 - d["w"]) * (k == 0) for k in y]
+        )
 
     def test_rows_that_share_one_are_a_point_in_every_fit(self):
         visits = [[0, 0, 0], [1, 0, 1], [0, 1], [0, 0], [1, 1, 1, 0]] * 6
@@ -84,7 +93,8 @@ class DiscreteUnknowns(CompareTest):
         self.fit(start + "w ~ beta(2, 2)\nz[1:S] ~ bernoulli(w)\ny ~ bernoulli(z[site] * p)", data)
         self.assert_likelihoods(
             lambda d: [
-                d["w"] * math.prod(d["p"] if y else 1 - d["p"] for y in v) + (1 - d["w"]) * (not any(v)) for v in visits
+                d["w"] * math.prod(d["p"] if y else 1 - d["p"] for y in v) + (1 - d["w"]) * (not any(v))
+                for v in visits
             ]
         )
         self.fit(start + "y ~ bernoulli(p)", data, name="plain")
@@ -103,7 +113,10 @@ class DiscreteUnknowns(CompareTest):
         def likelihood(row, d):
             alive, dead = 1.0, 0.0
             for y in row:
-                alive, dead = alive * d["stay"] * (d["p"] if y else 1 - d["p"]), (dead + alive * (1 - d["stay"])) * (1 - y)
+                alive, dead = (
+                    alive * d["stay"] * (d["p"] if y else 1 - d["p"]),
+                    (dead + alive * (1 - d["stay"])) * (1 - y),
+                )
             return alive + dead
 
         self.fit(model, {"y": rows})

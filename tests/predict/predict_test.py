@@ -144,7 +144,9 @@ class Labels(PredictTest):
             held = grouped(rng, effects, 2)
             printed = self.run_predict(table(group=held["group"], x=held["x"]), status=(0, 3)).stdout
             rows = zip(csv.DictReader(printed.splitlines()), held["y"], strict=True)
-            self.assertAlmostEqual(fmean(float(r["lower"]) < y < float(r["upper"]) for r, y in rows), 0.9, delta=0.05)
+            self.assertAlmostEqual(
+                fmean(float(r["lower"]) < y < float(r["upper"]) for r, y in rows), 0.9, delta=0.05
+            )
 
     def test_numbered_groups_and_zero_sums_grow(self):
         model = "data real y[N]\ndata category(J) g[N]\na ~ zero_sum_normal(J, 3)\ny ~ normal(a[g], 0.1)"
@@ -192,7 +194,9 @@ class Series(PredictTest):
         ]:
             self.fit(start + model, {"x": [0, 50], "y": [3, 0]})
             k = math.exp(-0.125)
-            self.assert_moments(self.predict({"x": [0.5]})["y[1]"], k * 3 / 1.25, math.sqrt(1.25 - k * k / 1.25))
+            self.assert_moments(
+                self.predict({"x": [0.5]})["y[1]"], k * 3 / 1.25, math.sqrt(1.25 - k * k / 1.25)
+            )
 
 
 class Refusals(PredictTest):
@@ -213,7 +217,10 @@ class Refusals(PredictTest):
         self.assert_refuses(table(x=[3]), "changes the distribution of y[1]")
         self.fit(LINE + "s ~ exponential(1)\ny ~ normal(b * x, s)", table(x=X, y=Y), "--save", "b")
         self.assert_refuses(None, "'s'", "--save")
-        self.fit("data real y[N]\ndata category(J) g[N]\na[1:J] ~ flat()\ny ~ normal(a[g], 1)", table(g="ab", y=[1, 2]))
+        self.fit(
+            "data real y[N]\ndata category(J) g[N]\na[1:J] ~ flat()\ny ~ normal(a[g], 1)",
+            table(g="ab", y=[1, 2]),
+        )
         self.assert_refuses(table(g="c"), "'a'", "flat")
         self.fit(LINE + "target += -(y - b * x)^2", table(x=X, y=Y))
         self.assert_refuses(None, "nothing to predict")

@@ -1,0 +1,41 @@
+// hunch report: a saved fit as one HTML page, in its folder.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+static Status save_page(const char *folder, const char *html) {
+    char *path;
+    if (asprintf(&path, "%s%sreport.html", folder, folder[strlen(folder) - 1] == '/' ? "" : "/") < 0)
+        return complain(STATUS_BAD_INPUT, "out of memory");
+    FILE *file = fopen(path, "w");
+    bool done = file && fputs(html, file) >= 0;
+    done = file && fclose(file) == 0 && done;
+    Status status =
+        done ? STATUS_DONE : complain(STATUS_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    if (done) puts(path);
+    free(path);
+    return status;
+}
+
+static Status report(const Arguments *arguments, const SavedFit *saved) {
+    hunch_error error;
+    char *html = hunch_report(saved->model, saved->fit, choose_threads(arguments), &error);
+    if (!html) return report_error(&error);
+    Status status = save_page(arguments->operand, html);
+    hunch_free(html);
+    return print_verdict(status, saved->fit, 0);
+}
+
+static Status run_report(const Arguments *arguments) {
+    SavedFit saved;
+    Status status = load_saved_fit(arguments, arguments->operand, false, &saved);
+    if (status == STATUS_DONE) status = report(arguments, &saved);
+    free_saved_fit(&saved);
+    return status;
+}
+
+const Command report_command = {"report", "DIR",
+                                "Write a saved fit's report.html: the verdict, estimates and plots.",
+                                "--interval --threads --link", run_report};

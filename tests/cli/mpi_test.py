@@ -1,0 +1,63 @@
+"""A run that two local ranks share gives what one process gives."""
+
+import os
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import HUNCH, HunchTest
+
+SCHOOLS = """
+mu ~ normal(0, 5); tau ~ cauchy(0, 5) in (0, inf)
+theta[1:4] ~ normal(mu, tau)
+y = [28, 8, -3, 7]
+y ~ normal(theta, 12)
+next ~ normal(mu, tau)
+"""
+COUNT = "rate ~ gamma(2, 1)\nn ~ poisson(10 * rate)\nk = 4\nk ~ binomial(n, 0.3)"
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "ASAN_OPTIONS": "detect_leaks=0",  # MPI's own
+}
+
+
+@unittest.skipUnless(Path(HUNCH + "-mpi").exists() and shutil.which("mpirun"), "needs MPI")
+class Ranks(HunchTest):
+    def mpirun(self, *words):
+        return subprocess.run(
+            ["mpirun", *map(str, words)],
+            cwd=self.folder,
+            env={**os.environ, **ENVIRONMENT},
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+
+    def test_the_draws_and_the_summary_are_those_of_one_process(self):
+        for model, flags in [(SCHOOLS, ["--chains", 3]), (COUNT, []), (SCHOOLS, ["--method", "mh"])]:
+            with self.subTest(flags):
+                words = ["sample", self.write("model.hunch", model), "--seed", 5, "--force", *flags]
+                alone = self.hunch(*words, "--output", "alone", status=(0, 3))
+                shared = self.mpirun("-n", 2, HUNCH, *words, "--output", "shared")
+                self.assertEqual(
+                    (shared.returncode, shared.stdout), (alone.returncode, alone.stdout), shared.stderr
+                )
+                for path in (self.folder / "alone").iterdir():
+                    self.assertTrue(
+                        path.read_bytes() == (self.folder / "shared" / path.name).read_bytes(), path.name
+                    )
+
+    def test_a_rank_that_fails_or_differs_stops_them_all(self):
+        first = ["-n", 1, HUNCH, "sample", self.write("model.hunch", SCHOOLS), ":", "-n", 1, HUNCH, "sample"]
+        other = self.write("other.hunch", SCHOOLS.replace("28", "27"))
+        for model, words in [("absent.hunch", "cannot read absent.hunch"), (other, "disagree")]:
+            done = self.mpirun(*first, model)
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertIn(words, done.stderr)
