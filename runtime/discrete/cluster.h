@@ -46,6 +46,10 @@ bool hn_afford(Cluster *cluster, double entries);
 // Of the arrays that read a cell.
 size_t hn_longest_beneath(const Cluster *cluster, Node *const *roots, size_t count);
 
+// ---- picks.c ----
+
+void hn_join_picks(Builder *b, Node **roots, size_t count);
+
 // ---- cells.c ----
 
 bool hn_find_cells(Cluster *cluster);

@@ -94,6 +94,7 @@ static void add_terms(Cluster *c, Node *rows, Node *scale, int *splits) {
 static void find_terms(Cluster *c, Node **densities, const Factors *members) {
     enum { MOST_SPLITS = 256 };
     unmark_checks(c, densities, members->count);
+    hn_join_picks(c->b, densities, members->count);
     c->reads = hn_find_reads(c->b, densities, members->count, c->leaves.items, c->leaves.count, NULL);
     for (size_t i = 0; i < members->count; i++)
         add_terms(c, densities[i], hn_number(c->b, 1),

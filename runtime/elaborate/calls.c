@@ -194,10 +194,14 @@ static const Function *overload(Elaborator *e, const Function *function, size_t 
 Tensor hn_evaluate_call(Elaborator *e, const Expr *call) {
     const Function *function = hn_find_function(e->at.module, call->name);
     size_t count = call->items.count;
-    if (function)
-        return hn_call_function(e, overload(e, function, count), hn_evaluate_arguments(e, call, 0), count);
-    if (e->proposing && strcmp(call->name, "current") == 0) return hn_read_current(e, call);
     Tensor result;
+    if (function) {
+        result = hn_call_function(e, overload(e, function, count), hn_evaluate_arguments(e, call, 0), count);
+        if (function->module == e->library && strcmp(call->name, "softmax") == 0 && result.shape.rank)
+            result.support = SUPPORT_SIMPLEX;  // which spares a check of every row that is picked from it
+        return result;
+    }
+    if (e->proposing && strcmp(call->name, "current") == 0) return hn_read_current(e, call);
     if (hn_call_builtin(e, call, &result) || hn_call_on_law(e, call, &result)) return result;
     hn_fail_unknown_call(e->c, e->at.module, call, false, hn_builtin_names(e));
 }

@@ -43,7 +43,10 @@ static void find_elements(Elaborator *e, Factor *factor) {
 static void add_factor(Elaborator *e, const Site *site, const Law *law, Tensor value, Tensor holds,
                        FactorKind kind) {
     if (law->domain->size == 0) return;
+    size_t promises = e->open_promises;
+    e->open_promises = 0;  // no definition reads a factor's density, so it is in none of their recurrences
     Tensor density = hn_log_density(e, law, value);
+    e->open_promises = promises;
     if (site->statement->ordered) {
         size_t passes = law->domain->size / law->domain->parent->size;
         density =

@@ -20,11 +20,11 @@ def forward(start, moves, emissions):
 
 
 class Densities(HunchTest):
-    def assert_density(self, model, data, exact, a=0.3):
+    def assert_density(self, model, data, exact, a=0.3, step=1e-5):
         got = self.logp("a ~ flat()\n" + model, {"a": a}, data=data)
         self.assert_close(got["log_density"], exact(a), 1e-11)
-        near, far = (exact(a + h) - exact(a - h) for h in (1e-5, 2e-5))
-        self.assert_close(got["gradient"]["a"], (8 * near - far) / 12e-5, 1e-6)
+        near, far = (exact(a + h) - exact(a - h) for h in (step, 2 * step))
+        self.assert_close(got["gradient"]["a"], (8 * near - far) / (12 * step), 1e-6)
 
     def check_chains(self, rng, states, sd, only_onwards, varies):
         """Two chains whose moves have weights base * exp(a * tilt), times the step's pace if that varies."""
@@ -60,6 +60,22 @@ class Densities(HunchTest):
             for sd, only_onwards, varies in ((1, 0, 0), (0.02, 0, 0), (1, 1, 0), (0.2, 1, 0), (1, 0, 1)):
                 with self.subTest(states=states, sd=sd, only_onwards=only_onwards, varies=varies):
                     self.check_chains(rng, states, sd, only_onwards, varies)
+
+    def test_a_chain_with_many_states(self):
+        rng, span = random.Random(8), range(20)
+        y = [rng.uniform(1, 20) for _ in range(600)]
+
+        def exact(a):
+            moves = [[(math.exp(a) if j == k else 1) / (math.exp(a) + 19) for k in span] for j in span]
+            return forward([0.05] * 20, lambda _: moves, [[normal(x, k + 1) for k in span] for x in y])
+
+        model = """
+            data real y[T]
+            P = softmax(a * identity(20))
+            z[1] ~ discrete_range(1, 20)
+            for t in 2:T { z[t] ~ categorical(P[z[t - 1]]) }
+            y ~ normal(z, 1)"""
+        self.assert_density(model, {"y": y}, exact, step=1e-3)
 
     def test_a_mixture_of_correlated_normals(self):
         rng = random.Random(3)
