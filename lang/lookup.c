@@ -7,7 +7,7 @@
 #include "lang/syntax.h"
 
 static const Source sources[] = {
-#define SOURCE(name, text) {name, text, sizeof(text) - 1, true},
+#define SOURCE(name, text) {name, text, sizeof(text) - 1, .built_in = true},
 #define DEFINITION(...)
 #include "stdlib/embedded.inc"
 #undef SOURCE

@@ -44,7 +44,9 @@ static Source *new_source(Context *c, const char *name, const char *text, size_t
     if (length) memcpy(copy, text, length);
     for (size_t i = 0; i < length; i++)
         if (copy[i] == '\r' && copy[i + 1] != '\n') copy[i] = '\n';
-    return hn_copy(c, &(Source){hn_format(c, "%s", name), copy, length, false}, 1, sizeof(Source));
+    Source source = {hn_format(c, "%s", name), copy, .length = length};
+    hn_index_lines(c, &source);
+    return hn_copy(c, &source, 1, sizeof source);
 }
 
 static _Noreturn void fail_to_read(Context *c, const char *name, Span where, int number) {

@@ -10,7 +10,7 @@ bool *hn_dependents(Builder *b, const Order *order, const NodeMap *sources) {
             const Node *node = order->nodes[i];
             found = found || hn_mapped(sources, node);
             for (size_t k = 0; k < node->arity; k++)
-                found = found || depends[order->position[node->in[k]->id]];
+                found = found || depends[hn_position(order, node->in[k])];
         }
         for (size_t i = first; i < end; i++) depends[i] = found;
     }
@@ -25,7 +25,7 @@ static Node *push_through(Builder *b, Node *node, const Order *order, Node *cons
     bool any = false;
     scratch->count = 0;
     for (size_t k = 0; k < node->arity; k++) {
-        PUSH(b->c, *scratch, tangents[order->position[node->in[k]->id]]);
+        PUSH(b->c, *scratch, tangents[hn_position(order, node->in[k])]);
         any = any || scratch->items[k];
     }
     Node *tangent = any ? hn_tangent_rule(b, node, scratch->items) : NULL;
@@ -51,10 +51,10 @@ static void push_tangents(Builder *b, Node *const *roots, size_t count, const No
     for (size_t i = 0; i < order.count; i++) {
         Node *node = order.nodes[i];
         if (node->op == OP_LATE && active[i])
-            hn_resolve(tangents[i], or_zero(b, tangents[order.position[node->in[0]->id]], node->length));
+            hn_resolve(tangents[i], or_zero(b, tangents[hn_position(&order, node->in[0])], node->length));
     }
     for (size_t i = 0; i < count; i++)
-        results[i] = or_zero(b, tangents[order.position[roots[i]->id]], roots[i]->length);
+        results[i] = or_zero(b, tangents[hn_position(&order, roots[i])], roots[i]->length);
 }
 
 static const Foreign *find_missing(Builder *b, Node *const *tangents, size_t count) {

@@ -54,11 +54,11 @@ static Cotangent scattered(Builder *b, Cotangent ct) {
 }
 
 static bool is_linear(const Transposer *t, const Node *node) {
-    return t->linear[t->order.position[node->id]];
+    return t->linear[hn_position(&t->order, node)];
 }
 
 static void send(Transposer *t, const Node *to, Cotangent ct) {
-    if (is_linear(t, to)) PUSH(t->b->c, t->received[t->order.position[to->id]], ct);
+    if (is_linear(t, to)) PUSH(t->b->c, t->received[hn_position(&t->order, to)], ct);
 }
 
 // A scalar operand of an array operation receives the sum.
@@ -197,6 +197,6 @@ void hn_gradients(Builder *b, Node *value, Node *const *inputs, size_t count, bo
     }
     for (size_t i = 0; i < count; i++) {
         size_t length = inputs[i]->length;
-        gradients[i] = value_of(b, add_up(b, &t.received[t.order.position[roots[i]->id]], length), length);
+        gradients[i] = value_of(b, add_up(b, &t.received[hn_position(&t.order, roots[i])], length), length);
     }
 }

@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/table.h"
 #include "base/text.h"
 
-enum { EXCERPT_BYTES = 160, CAUSE_BYTES = 1200 };
+enum { EXCERPT_BYTES = 160, CAUSE_BYTES = 1200, INDEXED_BYTES = 512 };
 
 static bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
@@ -16,10 +17,24 @@ static int count_characters(const char *from, const char *to) {
     return count;
 }
 
+static uint32_t count_lines(const char *text, size_t from, size_t to) {
+    uint32_t count = 0;
+    for (; from < to; from++) count += text[from] == '\n';
+    return count;
+}
+
+void hn_index_lines(Context *c, Source *source) {
+    uint32_t *lines = NEW_ARRAY(c, uint32_t, source->length / INDEXED_BYTES + 1);
+    for (size_t k = 1; k <= source->length / INDEXED_BYTES; k++)
+        lines[k] = lines[k - 1] + count_lines(source->text, (k - 1) * INDEXED_BYTES, k * INDEXED_BYTES);
+    source->lines = lines;
+}
+
 static int line_of(Span where) {
-    int line = 1;
-    for (uint32_t i = 0; i < where.begin; i++) line += where.source->text[i] == '\n';
-    return line;
+    const Source *source = where.source;
+    size_t block = source->lines ? where.begin / INDEXED_BYTES : 0;
+    return (int)(1 + (block ? source->lines[block] : 0) +
+                 count_lines(source->text, block * INDEXED_BYTES, where.begin));
 }
 
 // The part of a long line that is shown: whole characters around the mistake.
@@ -111,8 +126,9 @@ void hn_fail(Context *c, Span where, const char *format, ...) {
 void hn_warn(Context *c, Span where, const char *format, ...) {
     hunch_error warning;
     RENDER(&warning, where, "warning", format);
-    for (size_t i = 0; i < c->warnings.count; i++)
-        if (strcmp(c->warnings.items[i], warning.message) == 0) return;
+    if (!c->warned) c->warned = NEW(c, Table);
+    if (hn_lookup(c->warned, warning.message)) return;
+    hn_define(c, c->warned, warning.message, c);
     PUSH(c, c->warnings, hn_format(c, "%s", warning.message));
 }
 

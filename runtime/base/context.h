@@ -14,7 +14,8 @@
 typedef struct {
     const char *name, *text;
     size_t length;
-    bool built_in;  // part of the standard library, so errors point at the user's call instead
+    bool built_in;          // part of the standard library, so errors point at the user's call instead
+    const uint32_t *lines;  // or NULL: see hn_index_lines
 } Source;
 
 typedef struct {
@@ -43,6 +44,7 @@ typedef struct {
     hunch_error *error;
     jmp_buf escape;
     LIST(const char *) warnings;
+    struct Table *warned;
 } Context;
 
 // Runs `job`; false if it failed. Never jump over a host's or a dependency's frame.
@@ -63,6 +65,8 @@ void *hn_alloc(Context *c, size_t count, size_t size);
 void *hn_copy(Context *c, const void *items, size_t count, size_t size);
 char *hn_format(Context *c, const char *format, ...) HN_PRINTF(2);
 char *hn_vformat(Context *c, const char *format, va_list arguments);
+// Lets the line of a place be found without reading all the text before it.
+void hn_index_lines(Context *c, Source *source);
 // "model.hunch:7"
 const char *hn_place(Context *c, Span where);
 

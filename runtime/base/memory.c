@@ -4,12 +4,15 @@
 #include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "hunch.h"
 
-enum { VECTOR_BYTES = 64, BLOCK_BYTES = 1 << 16, OWN_BLOCK_BYTES = BLOCK_BYTES / 4 };
+enum { VECTOR_BYTES = 64, BLOCK_BYTES = 1 << 16, OWN_BLOCK_BYTES = BLOCK_BYTES / 4, CHECKED_BYTES = 1 << 27 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { RED_ZONE = 16 };
@@ -47,6 +50,33 @@ void hn_refund(Budget *budget, size_t bytes) {
     if (budget) budget->spent -= bytes;
 }
 
+// SIZE_MAX if the file is absent, or says "max".
+static size_t read_limit(const char *path) {
+    char text[32] = "";
+    FILE *file = fopen(path, "re");
+    if (!file) return SIZE_MAX;
+    size_t limit = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    (void)fclose(file);
+    return limit ? limit : SIZE_MAX;
+}
+
+size_t hn_memory_size(void) {
+    struct rlimit own = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &own);
+    size_t limits[] = {(size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
+                       read_limit("/sys/fs/cgroup/memory.max"),
+                       read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes")},
+           size = own.rlim_cur;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) size = limits[i] < size ? limits[i] : size;
+    return size;
+}
+
+// The system would promise the memory, and then kill the process that used it.
+static bool outgrows_machine(size_t total, size_t more) {
+    return (more >= CHECKED_BYTES || (total + more) / CHECKED_BYTES != total / CHECKED_BYTES) &&
+           (double)total + (double)more > (double)hn_memory_size();
+}
+
 static char *align_up(char *pointer, size_t alignment) {
     return pointer + (-(uintptr_t)pointer & (alignment - 1));
 }
@@ -55,7 +85,7 @@ static char *align_up(char *pointer, size_t alignment) {
 static char *add_block(Arena *arena, size_t bytes) {
     size_t padded;
     if (__builtin_add_overflow(bytes, sizeof(struct ArenaBlock) + VECTOR_BYTES, &padded)) return NULL;
-    if (!hn_spend(arena->budget, padded)) return NULL;
+    if (outgrows_machine(arena->total, padded) || !hn_spend(arena->budget, padded)) return NULL;
     struct ArenaBlock *block = calloc(1, padded);
     if (!block) return hn_refund(arena->budget, padded), NULL;
     block->next = arena->blocks;

@@ -21,6 +21,9 @@ typedef struct {
 bool hn_spend(Budget *budget, size_t bytes);
 void hn_refund(Budget *budget, size_t bytes);
 
+// The most that this process could have, by the machine, its container and its own limits.
+size_t hn_memory_size(void);
+
 // Memory that is released all at once. All zero is an empty arena.
 typedef struct {
     struct ArenaBlock *blocks;

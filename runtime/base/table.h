@@ -12,7 +12,7 @@ typedef struct {
 } TableEntry;
 
 // All zero is an empty table.
-typedef struct {
+typedef struct Table {
     TableEntry *entries;
     size_t count, capacity;
 } Table;

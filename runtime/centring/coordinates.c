@@ -43,9 +43,9 @@ static Treatment *choose_treatments(Posterior *p) {
         const Law *law = p->sampled.items[i].factor->law;
         if (law->support == SUPPORT_SPHERE || law->support == SUPPORT_CIRCLE) treatments[i] = SPHERE;
         if (!could_centre(p->sampled.items[i].factor) || hn_is_constant(scale(law).node)) continue;
-        treatments[i] = law->event.rank                             ? MULTIVARIATE
-                        : order.scan[order.position[leaves[i]->id]] ? CHAIN
-                                                                    : BY_ELEMENT;
+        treatments[i] = law->event.rank                              ? MULTIVARIATE
+                        : order.scan[hn_position(&order, leaves[i])] ? CHAIN
+                                                                     : BY_ELEMENT;
     }
     return treatments;
 }

@@ -17,7 +17,7 @@ struct Reads {
     Builder *b;
     const NodeMap *bindings;
     Order order;
-    size_t node_count, source_count;
+    size_t source_count;
     uint32_t *offsets;
     Sets *sets;  // by position
     // Set `id` is runs[starts[id]] up to runs[starts[id + 1]]. Element e alone is set e + 1.
@@ -29,8 +29,7 @@ struct Reads {
 static SetId id_at(Sets sets, size_t i) { return sets.ids ? sets.ids[i * sets.step] : 0; }
 
 static Sets sets_of(const Reads *r, const Node *node) {
-    size_t position = node->id < r->node_count ? r->order.position[node->id] : r->order.count;
-    return position < r->order.count && r->order.nodes[position] == node ? r->sets[position] : (Sets){0};
+    return hn_is_in_order(&r->order, node) ? r->sets[hn_position(&r->order, node)] : (Sets){0};
 }
 
 static ReadSet set_by_id(const Reads *r, SetId id) {
@@ -256,7 +255,7 @@ static void join(Strands *s, size_t x, size_t y) { s->parents[strand_of(s, x)] =
 
 static void join_to_operand(Reads *r, Strands *s, size_t position, size_t k, const Node *operand) {
     const Node *node = r->order.nodes[position];
-    size_t from = r->order.position[operand->id];
+    size_t from = hn_position(&r->order, operand);
     if (from < s->first || from >= s->end || !node->length || !operand->length) return;
     size_t out = s->offsets[position - s->first], in = s->offsets[from - s->first];
     if (node->op == OP_GATHER) {
@@ -310,7 +309,7 @@ static void number_sources(Reads *r, Node *const *sources) {
         SetId *ids = new_ids(r, source->length);
         for (uint32_t e = r->offsets[k]; e < r->offsets[k + 1]; e++)
             ids[e - r->offsets[k]] = add_set(r, &(ElementRun){e, e + 1}, 1);
-        size_t position = r->order.position[source->id];
+        size_t position = hn_position(&r->order, source);
         if (source->length && position < r->order.count && r->order.nodes[position] == source)
             r->sets[position] = (Sets){ids, source->length > 1};
     }
@@ -319,8 +318,7 @@ static void number_sources(Reads *r, Node *const *sources) {
 Reads *hn_find_reads(Builder *b, Node *const *roots, size_t root_count, Node *const *sources,
                      size_t source_count, const NodeMap *bindings) {
     Reads *r = NEW(b->c, Reads);
-    *r = (Reads){b, bindings, hn_order(b, roots, root_count, bindings), b->node_count,
-                 .source_count = source_count};
+    *r = (Reads){b, bindings, hn_order(b, roots, root_count, bindings), .source_count = source_count};
     r->sets = NEW_ARRAY(b->c, Sets, r->order.count);
     number_sources(r, sources);
     for (size_t first = 0, end; first < r->order.count; first = end) {

@@ -46,7 +46,7 @@ static Node *unmarked(Builder *b, Node *condition) {
 static Node *expect_failure(Builder *b, Node *old, Node *const *in, void *user) {
     const Guards *guards = user;
     bool is_check = old->op == OP_SELECT && hn_is_number(old->in[2], -INFINITY) &&
-                    guards->reads_cells[guards->order.position[old->in[0]->id]];
+                    guards->reads_cells[hn_position(&guards->order, old->in[0])];
     return is_check ? hn_select(b, unmarked(b, in[0]), in[1], in[2]) : NULL;
 }
 

@@ -86,6 +86,23 @@ static Tensor choose(Elaborator *e, Tensor condition, Tensor yes, Tensor no) {
     return result;
 }
 
+// Only a hint for later messages, since the element may never be used.
+static void note_nan(Elaborator *e, const Tensor *x, size_t arity, const Node *result, const char *what) {
+    if (e->graph.first_nan || !hn_is_constant(result) || result->range.low > -INFINITY || hn_in_library(e) ||
+        !e->b->site.source)
+        return;
+    for (size_t i = 0; i < result->length; i++) {
+        bool is_new = isnan(hn_constant_at(result, i));
+        for (size_t k = 0; is_new && k < arity; k++)
+            is_new = hn_is_constant(x[k].node) && !isnan(hn_constant_at(x[k].node, i));
+        if (!is_new || hn_is_excused(e, x[0], i)) continue;
+        e->graph.first_nan = hn_format(e->c, "%s makes a nan, as %s of %s%s%s", hn_place(e->c, e->b->site),
+                                       what, hn_describe(e, x[0], i), arity > 1 ? " and " : "",
+                                       arity > 1 ? hn_describe(e, x[1], i) : "");
+        return;
+    }
+}
+
 Tensor hn_operate(Elaborator *e, Op op, Tensor *x, const char *what) {
     size_t arity = op == OP_INV_LOGIT || op == OP_LOG1P_EXP ? 1 : (size_t)hn_ops[op].arity;
     hn_align(e, x, arity, what);
@@ -95,6 +112,7 @@ Tensor hn_operate(Elaborator *e, Op op, Tensor *x, const char *what) {
     bool of_ints = x[0].is_int && x[arity - 1].is_int;
     if (op == OP_MOD && of_ints) check_divisor(e, x[1]), in[0] = congruent(e->b, in[0], in[1], 3);
     Node *node = hn_apply(e->b, op, in[0], in[1], in[2]);
+    note_nan(e, x, arity, node, what);
     if (op >= OP_FLOOR && op <= OP_ROUND)
         return of_ints ? x[0] : like(x[0], node, hn_is_constant(node) && hn_fits_double(node));
     if (!is_comparison(op) && !(of_ints && keeps_ints(op))) return like(x[0], node, false);

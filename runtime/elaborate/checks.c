@@ -94,8 +94,21 @@ static Tensor check_support(Elaborator *e, Tensor *x, Support support, const cha
     return hn_all(e, holds);
 }
 
+// A value, unlike an argument, must be finite too.
+static void check_number(Elaborator *e, Tensor x, bool finite, const char *subject) {
+    if (!hn_is_constant(x.node) || isfinite(x.node->range.high - x.node->range.low)) return;
+    for (size_t i = 0; i < x.node->length; i++) {
+        double value = hn_constant_at(x.node, i);
+        if ((finite ? isfinite(value) : !isnan(value)) || hn_is_excused(e, x, i)) continue;
+        const char *cause = isnan(value) ? e->graph.first_nan : NULL;
+        FAIL(e, "%s must be a %snumber, but here is %s%s%s", subject, isnan(value) ? "" : "finite ",
+             hn_describe(e, x, i), cause ? "; " : "", cause ? cause : "");
+    }
+}
+
 Tensor hn_check(Elaborator *e, Tensor *x, const Requirement *requirement, const char *subject) {
     hn_settle(e, x);
+    if (subject) check_number(e, *x, requirement->finite, subject);
     if (requirement->support) return check_support(e, x, requirement->support, subject);
     Tensor holds = requirement->whole ? check_whole(e, *x, subject) : hn_int_value(e, 1);
     holds = hn_op2(e, OP_AND, holds, check_bound(e, *x, requirement, false, subject));

@@ -63,9 +63,25 @@ const char *hn_number_text(Elaborator *e, double value) {
     return hn_format(e->c, "%.*s", (int)(hn_put_number(text, value) - text), text);
 }
 
+// " (where i = 2, j = 1)", from the variables of the loops that the element lies in.
+static const char *pass_text(Elaborator *e, Tensor t, size_t element) {
+    const char *text = "";
+    for (const Scope *scope = e->at.scope; scope && scope->outer; scope = scope->outer) {
+        const Variable *variable = scope->variables.items[0];
+        const Domain *domain = t.domain, *own = variable->value.domain;
+        while (domain->depth > own->depth) domain = domain->parent;
+        if (domain != own || hn_rank(variable->value) || !hn_is_constant(variable->value.node)) continue;
+        double value =
+            hn_constant_at(variable->value.node, hn_ancestor_pass(t.domain, element % t.domain->size, own));
+        text =
+            hn_format(e->c, "%s = %s%s%s", variable->name, hn_number_text(e, value), *text ? ", " : "", text);
+    }
+    return *text ? hn_format(e->c, " (where %s)", text) : "";
+}
+
 const char *hn_describe(Elaborator *e, Tensor t, size_t element) {
     const char *value = hn_number_text(e, hn_constant_at(t.node, element));
-    if (!t.trace) return value;
+    if (!t.trace) return hn_format(e->c, "%s%s", value, pass_text(e, t, element));
     for (const Trace *trace = t.trace; trace->from; trace = trace->from)
         element = hn_map_at(trace->map, element);
     const Variable *variable = t.trace->variable;

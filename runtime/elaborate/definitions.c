@@ -276,8 +276,9 @@ const Definition *hn_existing_definition(Elaborator *e, Variable *variable, cons
     Selection selection = hn_select_elements(e, subscripts, e->at.domain, p->extent);
     make_room(e, variable, reach_of(e, variable, &selection), p->definitions.count);
     const Map *map = open_map(e, variable, &selection);
-    int32_t owner = map->length ? p->owner[hn_map_at(map, 0)] : 0;
-    return owner ? &p->definitions.items[owner - 1] : NULL;
+    for (size_t i = 0; i < map->length; i++)
+        if (!p->owner[hn_map_at(map, i)]) return NULL;
+    return map->length ? &p->definitions.items[p->owner[hn_map_at(map, 0)] - 1] : NULL;
 }
 
 Selection hn_left_side(Elaborator *e, Variable *variable, const Subscripts *subscripts, Shape right) {

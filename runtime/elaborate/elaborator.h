@@ -71,6 +71,7 @@ struct Elaborator {
     Graph graph;
     const Domain *root;
     Table domains;
+    Table assigned, categories;  // by name: what `=` defines at the top, and the inputs that a size counts
     Scope *model_scope;
     Frame at;
     const Mask *mask;
@@ -168,6 +169,8 @@ bool hn_is_static(const Subscript *subscript);
 bool hn_check_subscript(Elaborator *e, const char *name, const Subscript *subscript, size_t size,
                         bool excusable);
 Tensor hn_index(Elaborator *e, const char *name, Tensor array, const Subscripts *subscripts);
+// The one category that has this label, or 0.
+uint8_t hn_category_with(Elaborator *e, const char *label);
 int64_t hn_level_number(Elaborator *e, uint8_t levels, const Expr *label);
 
 // ---- Variables (scopes.c, definitions.c, inputs.c) ----
@@ -229,7 +232,7 @@ Tensor hn_live_part(Elaborator *e, Tensor t);
 // A name, or a name with subscripts.
 Tensor hn_read(Elaborator *e, const Expr *expr);
 Tensor hn_read_open(Elaborator *e, Variable *variable, const Subscripts *subscripts);
-// Whether the first of these elements already has a definition; if so, which.
+// If all of these elements already have definitions, the first one's.
 const Definition *hn_existing_definition(Elaborator *e, Variable *variable, const Subscripts *subscripts);
 // The elements that a left side names, given the shape of the right side.
 Selection hn_left_side(Elaborator *e, Variable *variable, const Subscripts *subscripts, Shape right);
@@ -313,7 +316,7 @@ typedef struct {
     Support support;
     Tensor low, high;
     bool open;  // the ends are excluded
-    bool whole;
+    bool whole, finite;
     const char *low_name, *high_name;  // of a bound that is a parameter
 } Requirement;
 

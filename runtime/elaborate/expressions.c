@@ -57,6 +57,14 @@ static Tensor evaluate_binary(Elaborator *e, const Expr *expr) {
     return OPERATORS[expr->op].negates ? logical_not(e, result) : result;
 }
 
+// Refuses at once a range whose indices, and the least that is made from them, would fill the memory.
+static void need_memory(Elaborator *e, size_t count) {
+    enum { SURELY_FITS = 1 << 22, BYTES_EACH = 32 };
+    if (hn_checked_length(e->b, count, 1) > SURELY_FITS && count > hn_memory_size() / BYTES_EACH)
+        FAIL(e, "these %zu elements need at least %.1f GB of memory, and the limit here is %.1f GB", count,
+             1e-9 * BYTES_EACH * (double)count, 1e-9 * (double)hn_memory_size());
+}
+
 static Tensor evaluate_range(Elaborator *e, const Expr *expr) {
     Tensor ends[2];
     for (size_t i = 0; i < 2; i++) {
@@ -71,12 +79,14 @@ static Tensor evaluate_range(Elaborator *e, const Expr *expr) {
     const Domain *home = ends[0].domain;
     size_t *counts = NEW_ARRAY(e->c, size_t, home->size + 1);
     bool ragged = false;
+    size_t total = 0;
     for (size_t p = 0; p < home->size; p++) {
         double count = hn_constant_at(ends[1].node, p) - hn_constant_at(ends[0].node, p) + 1;
         counts[p] = hn_checked_length(e->b, (size_t)fmin(fmax(count, 0), 0x1p62), 1);
-        ragged |= counts[p] != counts[0];
+        ragged |= counts[p] != counts[0], total += counts[p];
     }
     if (ragged) hn_note_cause(e, hn_op2(e, OP_SUB, ends[1], ends[0]));
+    need_memory(e, total);
     const Domain *domain =
         ragged ? hn_ragged_domain(e, home, counts) : hn_repeated_domain(e, home, counts[0]);
     double *values = hn_new_values(e->b, domain->size);

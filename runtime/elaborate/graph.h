@@ -76,6 +76,7 @@ typedef struct {
 typedef struct {
     Factors factors;             // in the order of the statements
     LIST(Variable *) variables;  // the model's, in the order that they were completed
+    const char *first_nan;       // "model.hunch:3 makes a nan, from 0 * inf", of data; or NULL
     LIST(Levels) levels;         // from 1
     LIST(Varied) varied;
     LIST(Discontinuity) steps;  // kept only if some input is varied
@@ -109,6 +110,8 @@ Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs
 // Says where extern functions are found.
 void hn_link(Elaborator *e, const Links *links);
 Graph *hn_elaborate_model(Elaborator *e);
+// After a failure: gives a lack of memory its place, and leaves the elaborator fit for more work.
+void hn_recover(Elaborator *e);
 // After the model.
 Proposal *hn_elaborate_proposal(Elaborator *e, const Module *module);
 

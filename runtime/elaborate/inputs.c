@@ -82,8 +82,15 @@ Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *prop
     return inputs;
 }
 
+typedef LIST(const Declaration *) Members;
+
 static void declare_input(void *elaborator, const Declaration *d) {
     Elaborator *e = elaborator;
+    if (d->type == TYPE_CATEGORY) {
+        void **slot = hn_table_slot(e->c, &e->categories, d->level_count, strlen(d->level_count));
+        Members *members = *slot = *slot ? *slot : NEW(e->c, Members);
+        PUSH(e->c, *members, d);
+    }
     const Variable *earlier = hn_find_in(e->model_scope, d->name);
     if (earlier && hn_is_shared(e, earlier) && earlier->progress->declaration) return;
     if (earlier)
@@ -92,18 +99,11 @@ static void declare_input(void *elaborator, const Declaration *d) {
     hn_declare(e, e->model_scope, d->name, d->span)->progress->declaration = d;
 }
 
-static bool is_assigned(Block block, const char *name) {
-    for (size_t i = 0; i < block.count; i++)
-        if (block.items[i]->kind == STMT_ASSIGN && strcmp(hn_left_name(block.items[i]), name) == 0)
-            return true;
-    return false;
-}
-
 static void declare_sizes(void *elaborator, const Declaration *d) {
     Elaborator *e = elaborator;
     for (size_t k = 0; k <= d->sizes.count; k++) {
         const char *name = size_name(d, k);
-        if (!name || hn_find_in(e->model_scope, name) || is_assigned(e->at.module->body, name)) continue;
+        if (!name || hn_find_in(e->model_scope, name) || hn_lookup(&e->assigned, name)) continue;
         Progress *progress = hn_declare(e, e->model_scope, name, d->span)->progress;
         progress->declaration = d, progress->is_size = true;
     }
@@ -115,6 +115,10 @@ static void declare_sizes_if_given(void *elaborator, const Declaration *d) {
 }
 
 void hn_declare_inputs(Elaborator *e, Block block) {
+    e->assigned = e->categories = (Table){0};
+    for (size_t i = 0; i < block.count; i++)
+        if (block.items[i]->kind == STMT_ASSIGN)
+            hn_define(e->c, &e->assigned, hn_left_name(block.items[i]), e);
     each_declaration(block, declare_input, e);
     if (e->inputs->redraws) each_declaration(block, declare_sizes_if_given, e);
     each_declaration(block, declare_sizes, e);
@@ -153,8 +157,6 @@ static Tensor read_name(Elaborator *e, const char *name) {
 }
 
 typedef struct {
-    Elaborator *e;
-    const char *size_name;
     LIST(const Input *) inputs;
     Levels stated;
 } Category;
@@ -173,10 +175,7 @@ static Levels stated_levels(Elaborator *e, const Expr *list) {
     return (Levels){list->items.count, labels};
 }
 
-static void join_category(void *user, const Declaration *d) {
-    Category *category = user;
-    Elaborator *e = category->e;
-    if (d->type != TYPE_CATEGORY || strcmp(d->level_count, category->size_name) != 0) return;
+static void join_category(Elaborator *e, Category *category, const Declaration *d) {
     const Input *input = hn_lookup(&e->inputs->by_name, d->name);
     if (d->levels) category->stated = stated_levels(e, d->levels);
     if (input) PUSH(e->c, category->inputs, input);
@@ -184,8 +183,9 @@ static void join_category(void *user, const Declaration *d) {
 
 // Finds the levels that all of the variables with this size share, and each one's codes.
 static void bind_category(Elaborator *e, const Declaration *d) {
-    Category category = {.e = e, .size_name = d->level_count};
-    each_declaration(e->at.module->body, join_category, &category);
+    Category category = {0};
+    const Members *members = hn_lookup(&e->categories, d->level_count);
+    for (size_t i = 0; i < members->count; i++) join_category(e, &category, members->items[i]);
     const Levels *settled = hn_lookup(&e->inputs->levels, d->level_count);
     if (settled) category.stated = *settled;
     Variable *open = open_size(e, d->level_count);
@@ -203,23 +203,11 @@ static void bind_category(Elaborator *e, const Declaration *d) {
         hn_find_in(e->model_scope, category.inputs.items[i]->name)->progress->codes = codes[i];
 }
 
-typedef struct {
-    const char *size_name;
-    const Declaration *found;
-} CategorySearch;
-
-static void find_category(void *user, const Declaration *d) {
-    CategorySearch *search = user;
-    if (!search->found && d->type == TYPE_CATEGORY && strcmp(d->level_count, search->size_name) == 0)
-        search->found = d;
-}
-
 // The levels that a size counts, or 0.
 static uint8_t levels_of(Elaborator *e, const char *name) {
-    CategorySearch search = {name, NULL};
-    each_declaration(e->at.module->body, find_category, &search);
+    const Members *members = hn_lookup(&e->categories, name);
     const Variable *size = hn_find_in(e->model_scope, name);
-    if (search.found && !size->value.levels) bind_category(e, search.found);
+    if (members && !size->value.levels) bind_category(e, members->items[0]);
     return size ? size->value.levels : 0;
 }
 

@@ -218,8 +218,11 @@ Tensor hn_check_value(Elaborator *e, const Law *law, Tensor *x, const char *subj
     if (x->ragged || !hn_same_shape(x->shape, law->event))
         FAIL(e, "a value of %s has %s here, but this one has %s", quoted(e, law),
              hn_shape_text(e, law->event), x->ragged ? "a length that varies" : hn_shape_text(e, x->shape));
-    Requirement requirement = {
-        .support = law->support, .low = law->low, .high = law->high, .whole = law->is_int};
+    Requirement requirement = {.support = law->support,
+                               .low = law->low,
+                               .high = law->high,
+                               .whole = law->is_int,
+                               .finite = !law->censored};
     if (law->truncated || law->censored) hn_bounds(e, law, &requirement.low, &requirement.high);
     return hn_check(e, x, &requirement, subject);
 }

@@ -110,8 +110,10 @@ static Tensor of_each_matrix(Elaborator *e, Op op, Tensor x, const char *what) {
 
 Tensor hn_builtin_cholesky(Elaborator *e, Tensor *x, size_t count) {
     (void)count;
-    return refuse_failure(e, of_each_matrix(e, OP_CHOLESKY, x[0], "cholesky"),
-                          "cholesky needs a positive definite matrix, and this one is not");
+    Tensor factor = of_each_matrix(e, OP_CHOLESKY, x[0], "cholesky");
+    if (hn_is_constant(x[0].node) && !hn_in_library(e))
+        hn_check(e, x, &(Requirement){.support = SUPPORT_COVARIANCE}, "the argument of cholesky");
+    return factor;
 }
 
 Tensor hn_builtin_log_det(Elaborator *e, Tensor *x, size_t count) {

@@ -103,7 +103,9 @@ static void declare_left(Elaborator *e, Scope *scope, const Stmt *s, size_t stat
     if (!variable) {
         variable = hn_declare(e, scope, name, s->left->span);
         variable->progress->first_statement = statement;
-        if (scope == e->model_scope) variable->input = hn_lookup(&e->inputs->by_name, name);
+        const Scope *outermost = scope;
+        while (outermost->outer) outermost = outermost->outer;
+        if (outermost == e->model_scope) variable->input = hn_lookup(&e->inputs->by_name, name);
     }
     Progress *progress = variable->progress;
     if (!progress)

@@ -88,7 +88,7 @@ static void assign(Elaborator *e, const Stmt *statement, Variable *variable, con
     if (progress->declaration)
         FAIL(e, "'%s' is read from the data (%s), so it cannot be defined here too", variable->name,
              hn_place(e->c, variable->span));
-    if (variable->input)
+    if (variable->input && !progress->has_tilde)
         FAIL(e, "--set gives '%s', but only an input or an unknown can be set", variable->name);
     Tensor value = hn_evaluate_expression(e, statement->value);
     if (subscripts->count == 0 && !progress->definitions.count && e->at.domain == progress->scope->domain &&
@@ -116,7 +116,11 @@ static void run_definition(Elaborator *e, const Stmt *statement) {
         FAIL(e, "'%s' is an argument or a loop's variable, so it cannot be defined again", variable->name);
     if (variable->progress->declaration) hn_bind_input(e, variable);
     hn_will_change(e, variable);
-    const Progress *progress = variable->progress;
+    Progress *progress = variable->progress;
+    Exprs written = statement->left->items;
+    for (size_t i = 1; i < written.count && i <= HUNCH_MAX_RANK; i++)
+        if (written.items[i]->kind == EXPR_STRING && !progress->extent.levels[i - 1])
+            progress->extent.levels[i - 1] = hn_category_with(e, written.items[i]->name);
     Subscripts subscripts = hn_subscripts(
         e, statement->left, (progress->closed ? variable->value.shape : progress->extent).levels);
     for (size_t i = 0; i < subscripts.count; i++)
@@ -183,6 +187,17 @@ Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs
     e->at = (Frame){.module = module, .domain = e->root};
     e->at.scope = hn_new_scope(e, NULL);
     return e;
+}
+
+void hn_recover(Elaborator *e) {
+    hunch_error *error = e->c->error;
+    if (error->status == HUNCH_NO_MEMORY && e->b->site.source) {
+        char cause[256];
+        hn_snprintf(cause, sizeof cause, "%s", error->message + strlen("error: "));
+        hn_error_at(error, e->b->site, "%s", cause);
+        error->status = HUNCH_NO_MEMORY;
+    }
+    e->b->site = NOWHERE, e->mask = NULL, e->depth = e->members = 0;
 }
 
 Graph *hn_elaborate_model(Elaborator *e) {

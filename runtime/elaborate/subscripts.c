@@ -14,13 +14,21 @@ int64_t hn_level_number(Elaborator *e, uint8_t category, const Expr *label) {
             hn_suggestion_text(e->c, &suggestion));
 }
 
+static Tensor evaluate_index(Elaborator *e, const Expr *expr, uint8_t levels) {
+    if (expr->kind == EXPR_STRING) return hn_int_value(e, hn_level_number(e, levels, expr));
+    if (expr->kind != EXPR_ARRAY || expr->items.items[0]->kind != EXPR_STRING)
+        return hn_evaluate_expression(e, expr);
+    Tensor *items = NEW_ARRAY(e->c, Tensor, expr->items.count);
+    for (size_t i = 0; i < expr->items.count; i++) items[i] = evaluate_index(e, expr->items.items[i], levels);
+    return hn_stack(e, items, expr->items.count);
+}
+
 static Subscript evaluate_subscript(Elaborator *e, const Expr *expr, uint8_t levels) {
     Subscript subscript = {.kind = expr->kind == EXPR_RANGE ? SUBSCRIPT_RANGE : SUBSCRIPT_INDEX};
     if (expr->kind == EXPR_WHOLE_AXIS) return (Subscript){.kind = SUBSCRIPT_WHOLE};
     Span before = hn_blame(e, expr->span);
     subscript.span = e->b->site;
-    subscript.index = expr->kind == EXPR_STRING ? hn_int_value(e, hn_level_number(e, levels, expr))
-                                                : hn_evaluate_expression(e, expr);
+    subscript.index = evaluate_index(e, expr, levels);
     bool is_constant = hn_settle(e, &subscript.index),
          is_whole = subscript.index.is_int || subscript.index.node->whole;
     if (!is_whole && !hn_in_library(e)) {
@@ -29,6 +37,16 @@ static Subscript evaluate_subscript(Elaborator *e, const Expr *expr, uint8_t lev
     }
     e->b->site = before;
     return subscript;
+}
+
+uint8_t hn_category_with(Elaborator *e, const char *label) {
+    size_t found = 0, count = 0;
+    for (size_t k = 0; k < e->graph.levels.count; k++) {
+        const Levels *levels = &e->graph.levels.items[k];
+        for (size_t i = 0; levels->labels && i < levels->count; i++)
+            if (strcmp(levels->labels[i], label) == 0) found = k + 1, count++;
+    }
+    return count == 1 ? (uint8_t)found : 0;
 }
 
 Subscripts hn_subscripts(Elaborator *e, const Expr *index, const uint8_t *levels) {

@@ -40,6 +40,20 @@ static void find_elements(Elaborator *e, Factor *factor) {
     if (factor->subset) factor->elements = hn_map_compose(e->b, factor->elements, factor->subset);
 }
 
+// A density that is zero whatever the unknowns are.
+static void refuse_impossible(Elaborator *e, const Factor *factor) {
+    const Node *density = factor->log_density;
+    const char *name = factor->law->distribution->name;
+    for (size_t i = 0; hn_is_constant(density) && !(density->range.low > -INFINITY) && i < density->length;
+         i++) {
+        if (hn_constant_at(density, i) > -INFINITY) continue;
+        if (hn_is_constant(factor->value.node))
+            FAIL(e, "%s cannot give %s with these arguments", name, hn_describe(e, factor->value, i));
+        FAIL(e, "with these arguments, %s gives every value of '%s' zero density", name,
+             factor->variable->name);
+    }
+}
+
 static void add_factor(Elaborator *e, const Site *site, const Law *law, Tensor value, Tensor holds,
                        FactorKind kind) {
     if (law->domain->size == 0) return;
@@ -60,6 +74,7 @@ static void add_factor(Elaborator *e, const Site *site, const Law *law, Tensor v
                      value,
                      .ordered = site->statement->ordered,
                      .selection = hn_copy(e->c, &site->selection, 1, sizeof(Selection))};
+    refuse_impossible(e, &factor);
     if (law->domain != site->law->domain)
         factor.subset =
             hn_map_product(e->b, law->domain->to_parent, hn_map_identity(e->b, hn_shape_count(law->event)));
@@ -184,8 +199,10 @@ static void observe(Elaborator *e, Site *site, LawCall *call, const Subscripts *
                            : hn_index(e, variable->name,
                                       variable->given.node ? variable->given : variable->value, subscripts);
     if (!hn_settle(e, &value))
-        FAIL(e, "'%s' is defined at %s from unknowns, so it cannot have a distribution too", variable->name,
-             hn_place(e->c, variable->span));
+        FAIL(e,
+             "'%s' is defined at %s from unknowns, so it cannot have a distribution too; to weight it, write "
+             "'target += logpdf(d(...), %s)'",
+             variable->name, hn_place(e->c, variable->span), variable->name);
     if (value.ragged && subscripts->count == 0)
         FAIL(e, "give '%s' its distribution as a slice of the data, since its length varies by pass",
              variable->name);
@@ -244,6 +261,8 @@ static Tensor fixed_value(Elaborator *e, const Site *site) {
     Tensor given = hn_input_tensor(e, variable->input);
     if (!site->law->is_int) given = hn_vary(e, variable, given);
     if (given.shape.rank == 0) return hn_broadcast(e, given, site->law->domain, site->law->event);
+    if (variable->progress->scope != e->model_scope)
+        FAIL(e, "to fix each '%s' with --set, index it by the loop's variables", variable->name);
     if (given.shape.rank != site->selection.subscripts.count)
         FAIL(e, "--set gives '%s' %s, but it has %zu axes", variable->name, hn_shape_text(e, given.shape),
              site->selection.subscripts.count);
@@ -288,8 +307,7 @@ void hn_run_tilde(Elaborator *e, const Stmt *statement, Variable *variable, cons
     }
     const Definition *earlier =
         variable->progress->closed ? NULL : hn_existing_definition(e, variable, subscripts);
-    Tensor defined = earlier ? earlier->value : variable->value;
-    bool is_data = variable->progress->closed || (earlier && !earlier->is_sampled && hn_settle(e, &defined));
+    bool is_data = variable->progress->closed || (earlier && !earlier->is_sampled);
     (is_data && !e->at.drawing ? observe : define)(e, &site, &call, subscripts);
 }
 

@@ -37,9 +37,9 @@ typedef struct {
 
 #define NO_FORM ((Monomial){0})
 
-static bool depends(const Matcher *m, const Node *node) { return m->depends[m->order.position[node->id]]; }
+static bool depends(const Matcher *m, const Node *node) { return m->depends[hn_position(&m->order, node)]; }
 
-static Monomial form_of(const Matcher *m, const Node *node) { return m->forms[m->order.position[node->id]]; }
+static Monomial form_of(const Matcher *m, const Node *node) { return m->forms[hn_position(&m->order, node)]; }
 
 static Node *which_of(const Matcher *m, const Node *node) {
     return depends(m, node) ? form_of(m, node).which : hn_splat(m->b, hn_number(m->b, -1), node->length);
@@ -176,8 +176,8 @@ bool hn_is_affine(Builder *b, Node *node, const NodeMap *unknowns) {
     for (size_t i = 0; i < order.count; i++) {
         const Node *at = order.nodes[i];
         if (!varies[i] || hn_mapped(unknowns, at)) continue;
-        bool in_second = at->arity > 1 && varies[order.position[at->in[1]->id]];
-        if (!is_affine_operation(at->op, varies[order.position[at->in[0]->id]], in_second)) return false;
+        bool in_second = at->arity > 1 && varies[hn_position(&order, at->in[1])];
+        if (!is_affine_operation(at->op, varies[hn_position(&order, at->in[0])], in_second)) return false;
     }
     return true;
 }
@@ -189,7 +189,7 @@ Node *hn_restrict(Builder *b, Node *node, const Map *map) {
     Order order = hn_order(b, &node, 1, NULL);
     bool *wanted = NEW_ARRAY(b->c, bool, order.count);
     Node **parts = NEW_ARRAY(b->c, Node *, order.count);
-    wanted[order.position[node->id]] = true;
+    wanted[hn_position(&order, node)] = true;
     for (size_t i = order.count; i-- > 0;) {
         Node *at = order.nodes[i];
         if (!wanted[i]) continue;
@@ -197,13 +197,13 @@ Node *hn_restrict(Builder *b, Node *node, const Map *map) {
             parts[i] = at;
         else if (order.scan[i] || !(hn_is_elementwise(at->op) || at->op == OP_SPECIAL))
             parts[i] = hn_gather(b, at, map);
-        for (size_t k = 0; !parts[i] && k < at->arity; k++) wanted[order.position[at->in[k]->id]] = true;
+        for (size_t k = 0; !parts[i] && k < at->arity; k++) wanted[hn_position(&order, at->in[k])] = true;
     }
     for (size_t i = 0; i < order.count; i++) {
         Node *at = order.nodes[i], *in[MAX_OPERANDS];
         if (!wanted[i] || parts[i]) continue;
-        for (size_t k = 0; k < at->arity; k++) in[k] = parts[order.position[at->in[k]->id]];
+        for (size_t k = 0; k < at->arity; k++) in[k] = parts[hn_position(&order, at->in[k])];
         parts[i] = hn_remake(b, at, in);
     }
-    return hn_splat(b, parts[order.position[node->id]], map->length);
+    return hn_splat(b, parts[hn_position(&order, node)], map->length);
 }

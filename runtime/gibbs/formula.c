@@ -13,8 +13,7 @@ Parts hn_parts_read(const Sweep *sweep, Node *const *nodes, size_t count) {
     Parts read = {0};
     for (size_t i = 0; i < sweep->parts.count; i++) {
         const Node *input = sweep->parts.items[i]->input;
-        if (order.count && order.nodes[order.position[input->id]] == input)
-            PUSH(b->c, read, sweep->parts.items[i]);
+        if (hn_is_in_order(&order, input)) PUSH(b->c, read, sweep->parts.items[i]);
     }
     return read;
 }

@@ -235,8 +235,7 @@ static void plan_start(Sweep *sweep) {
     Builder *b = &job->b;
     Parts *integers = NEW(b->c, Parts);
     Nodes draws = {0};
-    NodeMap values = sweep->values;
-    values.nodes = hn_copy(b->c, values.nodes, values.capacity, sizeof(Node *));
+    NodeMap values = hn_copy_node_map(b, &sweep->values);
     for (size_t i = 0; i < sweep->parts.count; i++) {
         Part *part = sweep->parts.items[i];
         if (!part->is_integer) continue;

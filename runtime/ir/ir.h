@@ -244,23 +244,35 @@ void hn_run_foreign(const Node *node, const double *shared, const double *own, d
 
 // ---- Whole graphs (order.c, rebuild.c, print.c) ----
 
-// Nodes by id. Ids that are too new or were never set give NULL.
+// From nodes to nodes, with NULL for any that was never set. Its size follows what it holds.
 typedef struct {
-    Node **nodes;
-    size_t capacity;
+    struct NodeTable *nodes;
 } NodeMap;
 
 Node *hn_mapped(const NodeMap *map, const Node *key);
 void hn_map_node(Builder *b, NodeMap *map, const Node *key, Node *value);
+NodeMap hn_copy_node_map(Builder *b, const NodeMap *map);
 
 // Operands come before their users, except that a LATE or a bound LEAF in a scan comes before its target.
 // The nodes of a scan are adjacent, and share a `scan` number above 0.
 typedef struct {
     Node **nodes;
     size_t count;
-    uint32_t *scan;      // by position
-    uint32_t *position;  // by id
+    uint32_t *scan;  // by position
+    // Of the two, one is NULL: a small part of a large graph has a hash table of its positions, plus 1.
+    uint32_t *position, *hashed;
+    size_t capacity;
 } Order;
+
+// Of a node that is not in the order, 0.
+size_t hn_find_position(const Order *order, const Node *node);
+// The same, and quicker, for one that is.
+static inline size_t hn_position(const Order *order, const Node *node) {
+    return order->position ? order->position[node->id] : hn_find_position(order, node);
+}
+static inline bool hn_is_in_order(const Order *order, const Node *node) {
+    return order->count && order->nodes[hn_find_position(order, node)] == node;
+}
 
 // `bindings`, which may be NULL, gives LEAFs their values, or replaces other nodes.
 Order hn_order(Builder *b, Node *const *roots, size_t count, const NodeMap *bindings);

@@ -4,18 +4,74 @@
 
 #include "ir/ir.h"
 
+typedef struct {
+    const Node *key;
+    Node *value;
+} Pair;
+
+typedef struct NodeTable {
+    size_t count, capacity;
+    Pair pairs[];
+} NodeTable;
+
+// Where to look first, in a table whose capacity is a power of two.
+static size_t first_slot(const Node *node, size_t capacity) {
+    return (node->id * 0x9E3779B97F4A7C15 >> 32) & (capacity - 1);
+}
+
+static Pair *pair_for(NodeTable *table, const Node *key) {
+    size_t slot = first_slot(key, table->capacity);
+    while (table->pairs[slot].key && table->pairs[slot].key != key) slot = (slot + 1) & (table->capacity - 1);
+    return &table->pairs[slot];
+}
+
+static NodeTable *copy_table(Builder *b, const NodeTable *old, size_t capacity) {
+    NodeTable *table = hn_alloc(b->c, 1, sizeof *table + capacity * sizeof(Pair));
+    table->capacity = capacity, table->count = old ? old->count : 0;
+    for (size_t i = 0; old && i < old->capacity; i++)
+        if (old->pairs[i].key) *pair_for(table, old->pairs[i].key) = old->pairs[i];
+    return table;
+}
+
 Node *hn_mapped(const NodeMap *map, const Node *key) {
-    return map && key->id < map->capacity ? map->nodes[key->id] : NULL;
+    return map && map->nodes ? pair_for(map->nodes, key)->value : NULL;
 }
 
 void hn_map_node(Builder *b, NodeMap *map, const Node *key, Node *value) {
-    if (key->id >= map->capacity) {
-        size_t capacity = b->node_count + b->node_count / 2;
-        Node **nodes = NEW_ARRAY(b->c, Node *, capacity);
-        if (map->capacity) memcpy(nodes, map->nodes, map->capacity * sizeof(Node *));
-        *map = (NodeMap){nodes, capacity};
+    if (!map->nodes || 2 * map->nodes->count >= map->nodes->capacity)
+        map->nodes = copy_table(b, map->nodes, map->nodes ? 4 * map->nodes->capacity : 16);
+    Pair *pair = pair_for(map->nodes, key);
+    map->nodes->count += !pair->key;
+    *pair = (Pair){key, value};
+}
+
+NodeMap hn_copy_node_map(Builder *b, const NodeMap *map) {
+    return (NodeMap){map->nodes ? copy_table(b, map->nodes, map->nodes->capacity) : NULL};
+}
+
+static uint32_t *hashed_position(const Order *order, const Node *node) {
+    size_t slot = first_slot(node, order->capacity);
+    while (order->hashed[slot] && order->nodes[order->hashed[slot] - 1] != node)
+        slot = (slot + 1) & (order->capacity - 1);
+    return &order->hashed[slot];
+}
+
+size_t hn_find_position(const Order *order, const Node *node) {
+    if (order->position) return node->id < order->capacity ? order->position[node->id] : 0;
+    size_t found = *hashed_position(order, node);
+    return found ? found - 1 : 0;
+}
+
+static void index_positions(Builder *b, Order *order) {
+    enum { ALWAYS_DENSE = 8192, SPARSEST = 32 };
+    if (b->node_count <= ALWAYS_DENSE + SPARSEST * order->count) {
+        order->position = NEW_ARRAY(b->c, uint32_t, order->capacity = b->node_count);
+        for (size_t i = 0; i < order->count; i++) order->position[order->nodes[i]->id] = (uint32_t)i;
+        return;
     }
-    map->nodes[key->id] = value;
+    for (order->capacity = 4; order->capacity < 2 * order->count;) order->capacity *= 2;
+    order->hashed = NEW_ARRAY(b->c, uint32_t, order->capacity);
+    for (size_t i = 0; i < order->count; i++) *hashed_position(order, order->nodes[i]) = (uint32_t)i + 1;
 }
 
 typedef struct {
@@ -90,16 +146,16 @@ Order hn_order(Builder *b, Node *const *roots, size_t count, const NodeMap *bind
     b->visit++;
     for (size_t i = 0; i < count; i++)
         if (roots[i]->visit != b->visit) search_from(&s, roots[i]);
-    Order order = {s.done.items, s.done.count, s.scan.items, NEW_ARRAY(b->c, uint32_t, b->node_count)};
-    for (size_t i = 0; i < order.count; i++) order.position[order.nodes[i]->id] = (uint32_t)i;
+    Order order = {s.done.items, s.done.count, .scan = s.scan.items};
+    index_positions(b, &order);
     return order;
 }
 
 uint32_t *hn_count_uses(Builder *b, const Order *order, Node *const *roots, size_t count) {
     uint32_t *uses = NEW_ARRAY(b->c, uint32_t, order->count);
-    for (size_t i = 0; i < count; i++) uses[order->position[roots[i]->id]]++;
+    for (size_t i = 0; i < count; i++) uses[hn_position(order, roots[i])]++;
     for (size_t i = 0; i < order->count; i++)
         for (size_t k = 0; k < order->nodes[i]->arity; k++)
-            uses[order->position[order->nodes[i]->in[k]->id]]++;
+            uses[hn_position(order, order->nodes[i]->in[k])]++;
     return uses;
 }

@@ -26,7 +26,7 @@ static void print_operand(const Node *node, const Order *order, const size_t *nu
     if (is_literal(node))
         hn_text_add(text, " %g", node->values[0]);
     else
-        hn_text_add(text, " %%%zu", numbers[order->position[node->id]]);
+        hn_text_add(text, " %%%zu", numbers[hn_position(order, node)]);
 }
 
 void hn_print_graph(Builder *b, Node *const *roots, size_t count, Text *text) {

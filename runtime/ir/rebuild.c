@@ -47,7 +47,7 @@ typedef struct {
 } Copier;
 
 static Node *copy_of(const Copier *copier, const Node *node) {
-    return copier->copies[copier->order.position[node->id]];
+    return copier->copies[hn_position(&copier->order, node)];
 }
 
 // What a LATE or a bound node stands for.
@@ -85,7 +85,7 @@ static bool is_invariant(const Copier *copier, size_t first, size_t end, Range r
     }
     for (size_t i = first; i < end; i++) {
         const Node *target = referent(copier, order->nodes[i]);
-        Range found = target ? shadows[order->position[target->id] - first].range : range;
+        Range found = target ? shadows[hn_position(order, target) - first].range : range;
         if (!(found.low >= range.low && found.high <= range.high)) return false;
     }
     return true;
@@ -100,7 +100,7 @@ static Range invariant_of(const Copier *copier, size_t first, size_t end) {
         *shadow = *node;
         shadow->in = NEW_ARRAY(c, Node *, node->arity);
         for (size_t k = 0; !referent(copier, node) && k < node->arity; k++) {
-            size_t at = copier->order.position[node->in[k]->id];
+            size_t at = hn_position(&copier->order, node->in[k]);
             shadow->in[k] = at >= first ? &shadows[at - first] : copier->copies[at];
         }
     }

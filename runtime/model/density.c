@@ -15,6 +15,7 @@ typedef struct {
     Order order;
     bool *live;  // by position: still needed once each likely(...) is taken to hold
     Nodes guards;
+    NodeMap guarded;
 } Assumer;
 
 static bool is_assumed(const Node *condition) {
@@ -28,39 +29,39 @@ static void mark_live(Assumer *a) {
         if (!a->live[i] && !order->scan[i]) continue;
         a->live[i] = true;
         size_t needed = node->op == OP_SELECT && is_assumed(node->in[0]) ? 2 : node->arity;
-        for (size_t k = 0; k < needed; k++) a->live[order->position[node->in[k]->id]] = true;
+        for (size_t k = 0; k < needed; k++) a->live[hn_position(order, node->in[k])] = true;
     }
 }
 
-static void add_guard(Builder *b, Nodes *guards, Node *holds) {
+static void add_guard(Builder *b, Assumer *a, Node *holds) {
     if (holds->op == OP_FIXED) return;
     while (holds->op == OP_GATHER && holds->length > holds->in[0]->length) holds = holds->in[0];
     if (holds->op == OP_AND && holds->in[0]->whole && holds->in[1]->whole &&
         fmin(holds->in[0]->range.low, holds->in[1]->range.low) >= 0 &&
         fmax(holds->in[0]->range.high, holds->in[1]->range.high) <= 1) {
-        add_guard(b, guards, holds->in[0]);
-        add_guard(b, guards, holds->in[1]);
+        add_guard(b, a, holds->in[0]);
+        add_guard(b, a, holds->in[1]);
         return;
     }
-    for (size_t i = 0; i < guards->count; i++)
-        if (guards->items[i] == holds) return;
-    PUSH(b->c, *guards, holds);
+    if (hn_mapped(&a->guarded, holds)) return;
+    hn_map_node(b, &a->guarded, holds, holds);
+    PUSH(b->c, a->guards, holds);
 }
 
 static Node *assume(Builder *b, Node *old, Node *const *in, void *user) {
     Assumer *a = user;
-    if (!a->live[a->order.position[old->id]]) return old;
+    if (!a->live[hn_position(&a->order, old)]) return old;
     // Whole numbers keep a true division, so that floor(k / n) stays exact.
     if (old->op == OP_DIV && !in[0]->whole) return hn_mul(b, in[0], hn_div(b, hn_number(b, 1), in[1]));
     if (old->op != OP_LIKELY) return NULL;
-    add_guard(b, &a->guards, in[0]);
+    add_guard(b, a, in[0]);
     return hn_splat(b, hn_number(b, 1), old->length);
 }
 
 Node *hn_assume_likely(Builder *b, Node **roots, size_t root_count) {
     Assumer a = {.order = hn_order(b, roots, root_count, NULL)};
     a.live = NEW_ARRAY(b->c, bool, a.order.count);
-    for (size_t i = 0; i < root_count; i++) a.live[a.order.position[roots[i]->id]] = true;
+    for (size_t i = 0; i < root_count; i++) a.live[hn_position(&a.order, roots[i])] = true;
     mark_live(&a);
     hn_rebuild(b, roots, root_count, NULL, assume, &a);
     Node *held = hn_number(b, 0);

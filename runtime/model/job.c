@@ -18,7 +18,9 @@ static void make_call(Context *c, void *argument) {
 
 bool hn_job_run(Job *job, JobStep *step, void *argument, hunch_error *error) {
     job->c.error = error;
-    return hn_protect(&job->c, make_call, &(Call){job, step, argument});
+    if (hn_protect(&job->c, make_call, &(Call){job, step, argument})) return true;
+    if (job->e) hn_recover(job->e);
+    return false;
 }
 
 static void elaborate(Job *job, void *unused) {
@@ -61,8 +63,8 @@ void hn_note(Job *job, const char *format, ...) {
     va_start(arguments, format);
     hn_vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    for (size_t i = 0; i < job->notes.count; i++)
-        if (strcmp(job->notes.items[i], note) == 0) return;
+    if (hn_lookup(&job->noted, note)) return;
+    hn_define(&job->c, &job->noted, note, job);
     PUSH(&job->c, job->notes, hn_format(&job->c, "%s", note));
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     Graph *graph;
     const Proposal *proposal;  // or NULL
     LIST(const char *) notes;  // what was rewritten, for `explain`
+    Table noted;
 } Job;
 
 struct hunch_model {

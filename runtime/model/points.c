@@ -45,7 +45,8 @@ GivenPoint hn_read_point(Job *job, const hunch_data *at) {
     }
     double *values = hn_new_values(&job->b, point.length);
     for (size_t i = 0; i < point.parts.count; i++) {
-        const PointPart *part = &point.parts.items[i];
+        PointPart *part = &point.parts.items[i];
+        *hn_table_slot(c, &point.by_variable, &part->variable, sizeof(Variable *)) = part;
         memcpy(values + part->offset, part->input->values, part->input->count * sizeof *values);
     }
     point.values = values;
@@ -53,9 +54,8 @@ GivenPoint hn_read_point(Job *job, const hunch_data *at) {
 }
 
 const Map *hn_find_in_point(Job *job, const GivenPoint *point, const Factor *factor) {
-    const PointPart *part = point->parts.items, *end = part + point->parts.count;
-    while (part < end && part->variable != factor->variable) part++;
-    if (part == end) return NULL;
+    const PointPart *part = hn_table_get(&point->by_variable, &factor->variable, sizeof(Variable *));
+    if (!part) return NULL;
     size_t length = factor->elements->length;
     int32_t *place =
                 hn_map_is_identity(part->elements) ? NULL : hn_new_table(&job->b, part->elements->extent),

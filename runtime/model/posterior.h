@@ -88,6 +88,7 @@ typedef struct {
 
 typedef struct {
     LIST(PointPart) parts;
+    Table by_variable;
     size_t length;
     const double *values;  // the parts, one after another
 } GivenPoint;

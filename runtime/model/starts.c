@@ -109,6 +109,9 @@ static _Noreturn void blame(Posterior *p, const Factor *factor, size_t repeat, d
     const char *what = isnan(density) ? "an undefined density"
                        : density > 0  ? "an infinite density"
                                       : "zero density";
+    if (isnan(density) && job->graph->first_nan)
+        hn_fail(&job->c, factor->statement->span,
+                "no starting point was found, since a density is undefined; %s", job->graph->first_nan);
     for (size_t i = 0; factor->kind == FACTOR_TARGET && i < p->summed.count; i++)
         if (p->summed.items[i].unknown->statement == factor->statement)
             hn_fail(

@@ -4,15 +4,15 @@
 #include "optimise/optimiser.h"
 
 static bool is_old(const Optimiser *o, const Node *node) {
-    return node->id < o->first_new && o->order.nodes[o->order.position[node->id]] == node;
+    return node->id < o->first_new && hn_is_in_order(&o->order, node);
 }
 
 bool hn_has_other_uses(const Optimiser *o, const Node *node) {
-    return is_old(o, node) && o->uses[o->order.position[node->id]] > 1;
+    return is_old(o, node) && o->uses[hn_position(&o->order, node)] > 1;
 }
 
 bool hn_in_scan(const Optimiser *o, const Node *node) {
-    return is_old(o, node) && o->order.scan[o->order.position[node->id]];
+    return is_old(o, node) && o->order.scan[hn_position(&o->order, node)];
 }
 
 void hn_report(const Optimiser *o, const char *what, size_t before, size_t after) {
@@ -63,7 +63,7 @@ static void mark_operands(const Optimiser *o, const Node *node, bool *live, Tabl
     for (size_t k = 0; k < node->arity; k++) {
         Node *operand = node->in[k];
         if (is_old(o, operand)) {
-            live[o->order.position[operand->id]] = true;
+            live[hn_position(&o->order, operand)] = true;
         } else if (!hn_table_get(seen, &operand->id, sizeof operand->id)) {
             *hn_table_slot(o->b->c, seen, &operand->id, sizeof operand->id) = operand;
             mark_operands(o, operand, live, seen);
@@ -78,7 +78,7 @@ static void rewrite(Builder *b, Node **roots, size_t count, const Passes *passes
     NodeMap replacements = {0};
     Table seen = {0};
     bool *live = NEW_ARRAY(b->c, bool, o.order.count);
-    for (size_t i = 0; i < count; i++) live[o.order.position[roots[i]->id]] = true;
+    for (size_t i = 0; i < count; i++) live[hn_position(&o.order, roots[i])] = true;
     for (size_t i = o.order.count; i-- > 0;) {
         if (!live[i] && !o.order.scan[i]) continue;
         Node *node = o.order.nodes[i], *better = improve(&o, node);
@@ -120,9 +120,9 @@ static void collect_terms(Builder *b, Node **value, const Passes *passes) {
             PUSH(b->c, terms, hn_mul(b, hn_number(b, multiple[i]), node));
         } else {
             double factor = node->op == OP_MUL ? node->in[0]->values[0] : node->op == OP_ADD ? 1 : -1;
-            multiple[o.order.position[node->in[node->arity - 1]->id]] += factor * multiple[i];
+            multiple[hn_position(&o.order, node->in[node->arity - 1])] += factor * multiple[i];
             if (node->op == OP_ADD || node->op == OP_SUB)
-                multiple[o.order.position[node->in[0]->id]] += multiple[i];
+                multiple[hn_position(&o.order, node->in[0])] += multiple[i];
         }
     }
     PUSH(b->c, terms, hn_number(b, constant));

@@ -51,11 +51,6 @@ static Sources sources_of(Job *job, Node *node) {
     return sources;
 }
 
-static bool is_reached(const Order *order, const Node *node, uint32_t node_count) {
-    return node->id < node_count && order->position[node->id] < order->count &&
-           order->nodes[order->position[node->id]] == node;
-}
-
 // ---- What depends on what ----
 
 static void add_bounds(Estimator *est, Unknown *unknown) {
@@ -96,14 +91,13 @@ static void survey(Estimator *est, const Simulation *s, const NodeMap *draws) {
         if (s->quantities.items[i].variable.is_output) PUSH(&job->c, outputs, s->quantities.items[i].value);
     if (!outputs.count)
         hn_refuse(&job->c, "--wrt differentiates the means of the outputs, and the model has no 'output'");
-    uint32_t node_count = b->node_count;
     Order order = hn_order(b, outputs.items, outputs.count, &est->reaches);
     for (const Discontinuity *step = graph->steps.items;
          step && step < graph->steps.items + graph->steps.count; step++)
-        if (!step->is_within_law && is_reached(&order, step->node, node_count))
+        if (!step->is_within_law && hn_is_in_order(&order, step->node))
             PUSH(&job->c, est->jumps, (Jump){step->span, .sources = sources_of(job, step->node)});
     for (Unknown *unknown = est->unknowns; unknown < est->unknowns + est->count; unknown++) {
-        unknown->is_needed = is_reached(&order, unknown->factor->value.node, node_count);
+        unknown->is_needed = hn_is_in_order(&order, unknown->factor->value.node);
         if (unknown->is_needed) add_bounds(est, unknown), add_own_steps(est, unknown);
     }
 }

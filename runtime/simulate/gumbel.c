@@ -82,7 +82,7 @@ static Alternatives draw_relaxed(Job *job, const Factor *factor, double temperat
 }
 
 static Alternatives *alternatives_of(const Relaxer *r, const Node *node) {
-    return &r->alternatives[r->order.position[node->id]];
+    return &r->alternatives[hn_position(&r->order, node)];
 }
 
 // Adds 0 to the value, and the softmax's slope to the derivative.
@@ -99,7 +99,7 @@ static Node *settle(const Relaxer *r, const Node *old, Node *copy) {
 
 // Whether each element of the node reads just one element of operand k.
 static bool follows(const Relaxer *r, Node *node, size_t k) {
-    if (r->order.scan[r->order.position[node->id]]) return false;
+    if (r->order.scan[hn_position(&r->order, node)]) return false;
     if (node->op == OP_SCATTER) return hn_owners(r->b, node)->disjoint;
     return hn_is_elementwise(node->op) || node->op == OP_GATHER || (node->op == OP_PICK && k == 1);
 }

@@ -15,12 +15,12 @@ typedef struct {
 } Census;
 
 static uint32_t scan_of(const Census *census, const Node *node) {
-    return census->order.scan[census->order.position[node->id]];
+    return census->order.scan[hn_position(&census->order, node)];
 }
 
 // Whether only `user` needs its operand, which runs where `user` does.
 static bool can_absorb(const Census *census, const Node *user, size_t k) {
-    return census->uses[census->order.position[user->in[k]->id]] == 1 &&
+    return census->uses[hn_position(&census->order, user->in[k])] == 1 &&
            scan_of(census, user->in[k]) == scan_of(census, user);
 }
 

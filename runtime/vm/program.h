@@ -118,7 +118,7 @@ typedef struct {
 } Emitter;
 
 static inline Storage *hn_storage(const Emitter *e, const Node *node) {
-    return &e->storage[e->schedule.order.position[node->id]];
+    return &e->storage[hn_position(&e->schedule.order, node)];
 }
 
 // Memory that nothing else ever uses. Address 0 is always zero.

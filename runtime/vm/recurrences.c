@@ -18,7 +18,7 @@ typedef struct {
 } Recurrence;
 
 static const int32_t *reads_of(const Recurrence *r, const Node *node) {
-    size_t at = r->order->position[node->id];
+    size_t at = hn_position(r->order, node);
     return at >= r->first && at < r->end ? r->reads[at - r->first] : NULL;
 }
 
@@ -79,14 +79,14 @@ static Node *run_body(const Recurrence *r, Node *value, bool slope) {
         Node *node = r->order->nodes[at], **in = NEW_ARRAY(r->b->c, Node *, node->arity), *copy = value;
 
         for (size_t k = 0; k < node->arity; k++) {
-            in[k] = reads_of(r, node->in[k]) ? copies[r->order->position[node->in[k]->id] - r->first]
+            in[k] = reads_of(r, node->in[k]) ? copies[hn_position(r->order, node->in[k]) - r->first]
                     : slope                  ? NULL
                                              : node->in[k];
         }
         if (node != r->late) copy = slope ? hn_tangent_rule(r->b, node, in) : hn_remake(r->b, node, in);
         copies[at - r->first] = hn_splat(r->b, copy, node->length);
     }
-    return copies[r->order->position[r->late->in[0]->id] - r->first];
+    return copies[hn_position(r->order, r->late->in[0]) - r->first];
 }
 
 // The lag that every element has, but for those at one end that have none; otherwise 0.

@@ -25,7 +25,7 @@ typedef struct {
 } Scan;
 
 static Member *member_of(const Scan *s, const Node *node) {
-    size_t at = s->e->schedule.order.position[node->id];
+    size_t at = hn_position(&s->e->schedule.order, node);
     return at >= s->first && at < s->end ? &s->members[at - s->first] : NULL;
 }
 

@@ -32,7 +32,7 @@ void hn_visit_operands(const Order *order, const Task *task, OperandVisit *visit
         for (size_t i = task->position; i < order->count && order->scan[i] == scan; i++)
             for (size_t k = 0; k < order->nodes[i]->arity; k++) {
                 Node *operand = order->nodes[i]->in[k];
-                if (order->scan[order->position[operand->id]] != scan) visit(user, operand, false);
+                if (order->scan[hn_position(order, operand)] != scan) visit(user, operand, false);
             }
     } else if (node->op == OP_SCATTER) {
         visit(user, node->in[task->piece], task->kind == TASK_TILED);
@@ -78,8 +78,7 @@ static void find_tasks(Scheduler *s) {
         for (size_t i = first; i < end; i++) {
             const Node *node = order->nodes[i];
             found = found || (node->depends & (ON_VARIABLE | ON_RANDOM));
-            for (size_t k = 0; k < node->arity; k++)
-                found = found || varies[order->position[node->in[k]->id]];
+            for (size_t k = 0; k < node->arity; k++) found = found || varies[hn_position(order, node->in[k])];
         }
         for (size_t i = first; i < end; i++) varies[i] = found;
         add_tasks(s, (uint32_t)first, !found);
@@ -159,7 +158,7 @@ static void link_operand(void *user, Node *operand, bool by_tile) {
     Linker *linker = user;
     Scheduler *s = linker->s;
     s->waiting[linker->task]++;
-    PUSH(s->b->c, s->users[s->schedule->order.position[operand->id]], (Edge){linker->task, by_tile});
+    PUSH(s->b->c, s->users[hn_position(&s->schedule->order, operand)], (Edge){linker->task, by_tile});
 }
 
 static void find_registers(const Scheduler *s, Node *const *roots, size_t count) {
@@ -174,7 +173,7 @@ static void find_registers(const Scheduler *s, Node *const *roots, size_t count)
             in_register[at] = edge.by_tile && s->tasks.items[edge.task].loop == task->loop;
         }
     }
-    for (size_t i = 0; i < count; i++) in_register[order->position[roots[i]->id]] = false;
+    for (size_t i = 0; i < count; i++) in_register[hn_position(order, roots[i])] = false;
 }
 
 Schedule hn_schedule(Builder *b, Node *const *roots, size_t count) {

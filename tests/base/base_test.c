@@ -92,7 +92,7 @@ static void keys_are_copied_and_differ_by_length(void **state) {
 static void an_error_counts_characters_and_keeps_tabs(void **state) {
     Fixture *f = *state;
     const char *text = "first\r\n\tσ = wrong + 1\r\nlast";
-    Source source = {"m.hunch", text, strlen(text), false};
+    Source source = {"m.hunch", text, .length = strlen(text)};
     Span span = {&source, 13, 18};
     assert_false(hn_error_at(&f->error, span, "%s is %d", "it", 7));
     assert_string_equal(f->error.message,
@@ -109,7 +109,7 @@ static void a_long_line_is_cut_around_the_caret(void **state) {
     for (uint32_t at = 0; at < sizeof text; at += 37) {
         memset(text, '.', sizeof text);
         text[at] = '@';
-        Source source = {"m", text, sizeof text, false};
+        Source source = {"m", text, .length = sizeof text};
         hn_error_at(&f->error, (Span){&source, at, sizeof text}, "here");
         const char *line = strchr(f->error.message, '\n'), *carets = strrchr(f->error.message, '\n');
         assert_int_equal(strchr(line, '@') - line, strchr(carets, '^') - carets);

@@ -2,3 +2,4 @@
 EXTRA_DIST += %D%/run %D%/parser_fuzz.c %D%/parser.dict
 EXTRA_DIST += %D%/data_fuzz.c %D%/data.dict
 EXTRA_DIST += %D%/fit_fuzz.c
+EXTRA_DIST += %D%/compiler_fuzz.c %D%/compiler.dict

@@ -39,7 +39,7 @@ static void check_block(Context *c, const Module *module, Block block, int depth
 static void parse_model(Context *c, void *argument) {
     const Input *input = argument;
     // The text is also the one file that it can import.
-    Source other = {"a", input->text + input->length / 2, input->length - input->length / 2, false};
+    Source other = {"a", input->text + input->length / 2, .length = input->length - input->length / 2};
     const Module *module = hn_parse_saved_model(c, library, "m", input->text, input->length, &other, 1);
     check_block(c, module, module->body, 1);
 }
