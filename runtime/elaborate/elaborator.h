@@ -10,6 +10,9 @@
 // On inlined expressions: how deep they nest, and how many there are.
 enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000 };
 
+// Keeps a function's large locals off the stack of a caller that recurses.
+#define OWN_FRAME __attribute__((noinline))
+
 // The names of a function, a loop's body or a comprehension.
 typedef struct Scope {
     struct Scope *outer;  // NULL for a function or the model
@@ -77,7 +80,8 @@ struct Elaborator {
     const Mask *mask;
     Recall *recall;  // or NULL
     size_t tick, depth, expression_count;
-    size_t members;  // of distributions, that are running
+    size_t members;       // of distributions, that are running
+    uintptr_t stack_top;  // where the stack stood at depth 0
     Attempt *attempt;
     LIST(Cause) causes;
     LIST(struct Change *) changes;  // to variables, since the attempts began
@@ -255,6 +259,8 @@ Tensor hn_input_tensor(Elaborator *e, const Input *input);
 
 // ---- Expressions and statements (expressions.c, statements.c, tilde.c) ----
 
+// Adds 1 to the depth, within the limits.
+void hn_descend(Elaborator *e);
 Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr);
 Tensor hn_evaluate_with_recall(Elaborator *e, const Expr *expr,
                                Tensor (*evaluate)(Elaborator *, const Expr *));

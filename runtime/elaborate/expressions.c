@@ -227,10 +227,21 @@ static Tensor (*const EVALUATORS[])(Elaborator *, const Expr *) = {
     [EXPR_COMPREHENSION] = evaluate_comprehension,
 };
 
+void hn_descend(Elaborator *e) {
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+    enum { MOST_STACK = 400 << 10 };  // so that a thread of 512 kB will do
+#else
+    enum { MOST_STACK = 4 << 20 };
+#endif
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    if (e->depth == 0) e->stack_top = here;
+    if (++e->depth > MAX_DEPTH || here + MOST_STACK < e->stack_top)
+        FAIL(e, "with its functions inlined, this nests %zu deep, which is past the limit", e->depth);
+}
+
 Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
     Span before = hn_blame(e, expr->span);
-    if (++e->depth > MAX_DEPTH)
-        FAIL(e, "with its functions inlined, this nests more than %d deep, which is the limit", MAX_DEPTH);
+    hn_descend(e);
     if (++e->expression_count > MAX_EXPRESSIONS)
         FAIL(e, "with its functions inlined, the model passes the limit of %d expressions", MAX_EXPRESSIONS);
     if (!EVALUATORS[expr->kind])

@@ -82,6 +82,17 @@ static void run_if(Elaborator *e, const Stmt *statement) {
     run_branch(e, statement, condition, !first);
 }
 
+OWN_FRAME static void assign_elements(Elaborator *e, Variable *variable, const Subscripts *subscripts,
+                                      Tensor value) {
+    Selection selection = hn_left_side(e, variable, subscripts, value.shape);
+    if (value.ragged) value = hn_lift(e, value, e->at.domain);
+    if (value.ragged ? value.domain != selection.domain : selection.ragged && value.shape.rank)
+        FAIL(e, "the two sides differ in length in some pass");
+    value.ragged = false;
+    hn_define_elements(e, variable, &selection, hn_broadcast(e, value, selection.domain, selection.shape),
+                       false);
+}
+
 static void assign(Elaborator *e, const Stmt *statement, Variable *variable, const Subscripts *subscripts) {
     Progress *progress = variable->progress;
     if (hn_is_shared(e, variable) && !progress->declaration) return;  // the model's definition stands
@@ -101,16 +112,10 @@ static void assign(Elaborator *e, const Stmt *statement, Variable *variable, con
         return;
     }
     if (subscripts->count == 0 && hn_rank(value)) hn_note_passes(e, e->at.domain, false);
-    Selection selection = hn_left_side(e, variable, subscripts, value.shape);
-    if (value.ragged) value = hn_lift(e, value, e->at.domain);
-    if (value.ragged ? value.domain != selection.domain : selection.ragged && value.shape.rank)
-        FAIL(e, "the two sides differ in length in some pass");
-    value.ragged = false;
-    hn_define_elements(e, variable, &selection, hn_broadcast(e, value, selection.domain, selection.shape),
-                       false);
+    assign_elements(e, variable, subscripts, value);
 }
 
-static void run_definition(Elaborator *e, const Stmt *statement) {
+OWN_FRAME static void run_definition(Elaborator *e, const Stmt *statement) {
     Variable *variable = hn_find_variable(e->at.scope, hn_left_name(statement));
     if (!variable->progress)
         FAIL(e, "'%s' is an argument or a loop's variable, so it cannot be defined again", variable->name);
@@ -165,7 +170,8 @@ static void run_data(Elaborator *e, const Stmt *statement) {
 
 static void run_statement(Elaborator *e, const Stmt *statement) {
     Span before = hn_blame(e, statement->span);
-    e->tick++, e->depth++;
+    e->tick++;
+    hn_descend(e);
     switch (statement->kind) {
     case STMT_DATA: run_data(e, statement); break;
     case STMT_OUTPUT:

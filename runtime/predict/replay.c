@@ -33,11 +33,11 @@ typedef struct {
 
 static Node *narrow_gather(Builder *b, Node *old, Node *const *in, void *user) {
     Narrowing *n = user;
-    if (old->op != OP_GATHER || old->length >= in[0]->length || n->order.scan[n->order.position[old->id]])
+    if (old->op != OP_GATHER || old->length >= in[0]->length || n->order.scan[hn_position(&n->order, old)])
         return NULL;
     Node *source = in[0], *arguments[MAX_OPERANDS];
     if (source->op == OP_RANDOM && old->in[0]->op == OP_RANDOM &&
-        n->uses[n->order.position[old->in[0]->id]] == 1 && hn_map_is_injective(b, old->maps[0])) {
+        n->uses[hn_position(&n->order, old->in[0])] == 1 && hn_map_is_injective(b, old->maps[0])) {
         for (size_t k = 0; k < source->arity; k++)
             arguments[k] =
                 source->in[k]->length == 1 ? source->in[k] : hn_gather(b, source->in[k], old->maps[0]);

@@ -118,5 +118,6 @@ class InputsTest(HunchTest):
 
     def test_draws_can_sort_and_choose_inside_a_recurrence(self):
         model = """u[1, 1:2] ~ normal(0, 1) ordered
-            for t in 2:3 { z[t - 1] ~ categorical([0.25, 0.75]); u[t, 1:2] ~ normal(u[t - 1, z[t - 1]], 1) ordered }"""
+            for t in 2:3 { z[t - 1] ~ categorical([0.25, 0.75])
+              u[t, 1:2] ~ normal(u[t - 1, z[t - 1]], 1) ordered }"""
         self.assert_mean(self.sample(model), "u[3,2]", 2 / math.sqrt(math.pi))

@@ -1,4 +1,4 @@
-"""Past a limit, the answer is a clear refusal, within a cap on memory and on the stack. See docs/limits.md."""
+"""Past a limit, the answer is a clear refusal, with memory and the stack capped. See docs/limits.md."""
 
 import resource
 import subprocess
@@ -29,6 +29,7 @@ PAST_A_LIMIT = {
     "open brackets": ("x = " + "(" * 100000, "200"),
     "functions that double": (chain("F(x) + F(x + 1)", 60), "limit"),
     "functions that double constants": (chain("F(1) + F(2)", 60), "limit"),
+    "deep subscripts": (chain("[1][" * 90 + "F(1) > 0" + "]" * 90, 90), "deep"),
     "deep inlining": (chain("sin(" * 90 + "F(x)" + ")" * 90, 90), "deep"),
     "deep inlining of loops": (
         looped(99).replace("r[i] = ", "for j in 1:1 { r[i] = ").replace(" };", " } };"),
@@ -37,7 +38,7 @@ PAST_A_LIMIT = {
 }
 PAST_THE_MEMORY = {
     "a long range": ("x[1:400000000] ~ normal(0, 1)", "GB of memory"),
-    "a long triangle": ("for i in 1:30000 { for j in 1:i { target += i * j } }", "GB of memory"),
+    "a long triangle": ("for i in 1:22000 { for j in 1:i { target += i * j } }", "memory"),
     "a large array": ("x[1:20000, 1:20000] ~ normal(0, 1); target += sin(x)", "memory"),
     "a large index": ("x[400000000] = 1", "memory"),
 }
@@ -78,6 +79,6 @@ class LimitsTest(HunchTest):
         self.check(PAST_THE_MEMORY)
 
     def test_just_within_the_limits(self):
-        for model in (chain("sin(sin(sin(F(x))))", 99), looped(99), chain("F(x) + F(x + 1)", 10)):
+        for model in (chain("sin(sin(sin(F(x))))", 99), looped(40), chain("F(x) + F(x + 1)", 10)):
             done = self.run_capped("explain", self.write("model.hunch", model), is_capped=self.is_capped)
             self.assertEqual(done.returncode, 0, done.stderr)

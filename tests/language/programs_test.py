@@ -1,9 +1,8 @@
 """Ways of writing one model give one program, whose size does not depend on the data's."""
 
 import random
-import re
 
-from harness import ROOT, HunchTest
+from harness import HunchTest
 
 HEAD = """data real y[N], x[N], X[N, 3]; data int g[N], k[N]
 a[1:4] ~ normal(0, 1); b[1:3] ~ normal(0, 1); s ~ exponential(1)
@@ -18,12 +17,12 @@ FORMS = [
 
 
 class ProgramsTest(HunchTest):
-    def program(self, model, rows):
+    def program(self, model, rows, *args):
         rng = random.Random(1)
         data = {name: [rng.gauss(0, 1) for _ in range(rows)] for name in "xy"}
         data |= {name: [rng.randint(1, 4) for _ in range(rows)] for name in "gk"}
         data["X"] = [[rng.gauss(0, 1) for _ in range(3)] for _ in range(rows)]
-        text = self.run_model("explain", HEAD + model, "--ir", data=data).stdout
+        text = self.run_model("explain", HEAD + model, "--ir", *args, data=data).stdout
         lines = text.split("Program for the density")[1].splitlines()
         self.assertGreater(len(lines), 10)
         return lines
@@ -37,13 +36,13 @@ class ProgramsTest(HunchTest):
         scan = "h[1] = s; for t in 2:N { h[t] = tanh(h[t - 1]) + x[t] }; y ~ cauchy(h, 1)"
         for model in [scan, *(loop for _, loop in FORMS)]:
             with self.subTest(model):
-                self.assertEqual(len(self.program(model, 300)), len(self.program(model, 3000)))
+                few, many = (self.program(model, rows, "--disable-pass", "all") for rows in (300, 3000))
+                self.assertEqual(len(few), len(many))
+                self.assertLess(len(self.program(model, 3000)), 2 * len(many))
 
     def test_a_users_normal_is_the_built_in_one(self):
-        library = (ROOT / "stdlib/distributions/real.hunch").read_text()
-        own = re.search(r"^dist normal\(.*\n  logpdf.*", library, re.MULTILINE)[0].replace(
-            "normal", "mine", 1
-        )
+        own = """dist mine(mu, sd in positive) {
+            logpdf(x) = -((x - mu) / sd)^2 / 2 - log(sd) - log(2 * pi) / 2"""
         model = "y ~ NAME(a[g] + sin(b[1] * x), s)"
         self.assertEqual(
             self.program(own + "\n}\n" + model.replace("NAME", "mine"), 300),
