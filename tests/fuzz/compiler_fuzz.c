@@ -23,7 +23,7 @@ static double density_of(const char *text, size_t length, const hunch_data *data
     hunch_workspace *work = model ? hunch_workspace_new(model, &error) : NULL;
     double position[MOST_DIMENSIONS], gradient[MOST_DIMENSIONS], density = NAN;
     for (size_t i = 0; i < MOST_DIMENSIONS; i++) position[i] = sin((double)i + 1) / 2;
-    if (work && hunch_model_dimension(model) <= MOST_DIMENSIONS)
+    if (work && hunch_workspace_layout(work)->dimension <= MOST_DIMENSIONS)
         density = hunch_log_density(work, position, gradient);
     if (isfinite(density) && !disabled) {
         hunch_sample_options few = {

@@ -112,7 +112,7 @@ static void check_case(const Case *c, bool forward_mode) {
                                              &(hunch_model_options){.forward_mode = forward_mode}, &error);
     if (!model) fail_msg("%s", error.message);
     hunch_workspace *work = hunch_workspace_new(model, &error);
-    assert_int_equal(hunch_model_dimension(model), c->freedoms);
+    assert_int_equal(hunch_workspace_layout(work)->dimension, c->freedoms);
     hunch_data *point = point_at(c, c->at);
     double stated, position[MOST];
     hunch_values *gradient = hunch_model_logp(model, point, &stated, &error);
