@@ -47,6 +47,7 @@ include runtime/simulate/local.mk
 include runtime/report/local.mk
 include runtime/predict/local.mk
 include runtime/page/local.mk
+include runtime/filter/local.mk
 include runtime/api/local.mk
 include runtime/cli/local.mk
 include examples/local.mk

@@ -48,6 +48,9 @@ typedef struct {
     Words controls;
     const char *wrt, *estimator, *write_data;
     double tolerance, temperature;
+    const char *from, *resample, *state;
+    double resample_below;
+    bool smooth, stream;
     bool draws_observations;  // set by the command, and not by a flag
 } Arguments;
 
@@ -62,6 +65,8 @@ typedef struct {
 extern const Command simulate_command, optimize_command;
 extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
 extern const Command predict_command, compare_command, report_command;
+extern const Command predict_command, compare_command;
+extern const Command filter_command;
 
 typedef enum {
     SWITCH,
@@ -117,7 +122,18 @@ Status print_verdict(Status status, const hunch_fit *fit, size_t first_warning);
 // Reports, once, that results could not be written.
 Status flush_results(void);
 
+// All that it takes to compile the model of a command line.
+typedef struct {
+    char *text, *proposal;
+    size_t length;
+    hunch_data *data;
+    hunch_model_options options;
+} ModelSource;
+
 // inputs.c: each reports its own failure, and the caller frees what it gets.
+Status read_file(const char *path, char **text, size_t *length);
+Status load_source(const Arguments *arguments, ModelSource *source);
+void free_source(ModelSource *source);
 Status load_model(const Arguments *arguments, hunch_model **model);
 Status load_saved_model(const Arguments *arguments, const char *folder, hunch_model **model);
 Status load_data(const Arguments *arguments, hunch_data **data);

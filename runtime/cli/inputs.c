@@ -25,7 +25,7 @@ static Status read_stream(FILE *stream, const char *name, char **text, size_t *l
     return complain(STATUS_BAD_INPUT, "cannot read %s: %s", name, strerror(errno));
 }
 
-static Status read_file(const char *path, char **text, size_t *length) {
+Status read_file(const char *path, char **text, size_t *length) {
     FILE *file = fopen(path, "rb");
     Status status = read_stream(file, path, text, length);
     if (file) fclose(file);
@@ -114,8 +114,14 @@ void free_saved_fit(SavedFit *saved) {
     hunch_model_free(saved->model);
 }
 
-static Status compile(const Arguments *arguments, const char *text, size_t length, const char *proposal,
-                      const hunch_data *data, hunch_model **model) {
+static Status read_proposal(const char *path, char **text) {
+    size_t length;
+    Status status = read_file(path, text, &length);
+    if (status != STATUS_DONE || strlen(*text) == length) return status;
+    return complain(STATUS_BAD_INPUT, "%s holds a zero byte; save it as UTF-8 text", path);
+}
+
+Status load_source(const Arguments *arguments, ModelSource *source) {
     hunch_model_options options = {
         .disabled_passes = arguments->disabled_passes,
         .forward_mode = arguments->ad && strcmp(arguments->ad, "forward") == 0,
@@ -123,37 +129,38 @@ static Status compile(const Arguments *arguments, const char *text, size_t lengt
         .import_folder = "/",
         .draws_observations = arguments->draws_observations,
         .blocks = arguments->blocks,
-        .proposal = proposal,
         .proposal_name = arguments->proposal,
     };
-    Status status = choose_instruction_set(&options.instruction_set);
-    if (status == STATUS_DONE) status = add_links(arguments, &options);
-    if (status != STATUS_DONE) return status;
-    hunch_error error;
-    *model = hunch_model_compile(arguments->operand, text, length, data, &options, &error);
-    free((void *)options.links);
-    if (!*model) return report_error(&error);
-    const char *warning;
-    for (size_t i = 0; (warning = hunch_model_warning(*model, i)); i++) fprintf(stderr, "%s\n", warning);
-    return STATUS_DONE;
+    *source = (ModelSource){.options = options};
+    Status status = read_file(arguments->operand, &source->text, &source->length);
+    if (status == STATUS_DONE && arguments->proposal)
+        status = read_proposal(arguments->proposal, &source->proposal);
+    source->options.proposal = source->proposal;
+    if (status == STATUS_DONE) status = load_data(arguments, &source->data);
+    if (status == STATUS_DONE) status = choose_instruction_set(&source->options.instruction_set);
+    return status == STATUS_DONE ? add_links(arguments, &source->options) : status;
+}
+
+void free_source(ModelSource *source) {
+    if (source->data) hunch_data_free(source->data);
+    free((void *)source->options.links);
+    free(source->text);
+    free(source->proposal);
 }
 
 Status load_model(const Arguments *arguments, hunch_model **model) {
+    ModelSource source;
+    hunch_error error;
+    Status status = load_source(arguments, &source);
     *model = NULL;
-    char *text, *proposal = NULL;
-    size_t length, proposal_length;
-    hunch_data *data = NULL;
-    Status status = read_file(arguments->operand, &text, &length);
-    if (status == STATUS_DONE && arguments->proposal)
-        status = read_file(arguments->proposal, &proposal, &proposal_length);
-    if (status == STATUS_DONE && proposal && strlen(proposal) != proposal_length)
-        status =
-            complain(STATUS_BAD_INPUT, "%s holds a zero byte; save it as UTF-8 text", arguments->proposal);
-    if (status == STATUS_DONE) status = load_data(arguments, &data);
-    if (status == STATUS_DONE) status = compile(arguments, text, length, proposal, data, model);
-    if (data) hunch_data_free(data);
-    free(text);
-    free(proposal);
+    if (status == STATUS_DONE &&
+        !(*model = hunch_model_compile(arguments->operand, source.text, source.length, source.data,
+                                       &source.options, &error)))
+        status = report_error(&error);
+    free_source(&source);
+    const char *warning;
+    for (size_t i = 0; *model && (warning = hunch_model_warning(*model, i)); i++)
+        fprintf(stderr, "%s\n", warning);
     return status;
 }
 

@@ -19,6 +19,8 @@ hunch_mpi_SOURCES = $(hunch_SOURCES)
 hunch_mpi_LDADD = $(subst liblaunch.la,libranks.la,$(hunch_LDADD)) $(MPI_LIBS)
 hunch_mpi_DEPENDENCIES = libranks.la libcore.la
 endif
+hunch_SOURCES += %D%/predict.c %D%/compare.c
+hunch_SOURCES += %D%/filter.c
 
 man1_MANS = hunch.1
 completiondir = $(datadir)/bash-completion/completions

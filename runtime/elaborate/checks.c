@@ -79,7 +79,7 @@ static Tensor check_whole(Elaborator *e, Tensor x, const char *subject) {
 static Tensor check_support(Elaborator *e, Tensor *x, Support support, const char *subject) {
     if (x->support == support || !SUPPORTS[support].test) return hn_int_value(e, 1);
     Tensor holds = LIBRARY(e, SUPPORTS[support].test, *x);
-    if (!hn_is_constant(x->node)) return hn_all(e, holds);
+    if (!hn_is_data(e, x)) return hn_all(e, holds);
     size_t at = subject ? first_failure(e, holds) : SIZE_MAX;
     if (at != SIZE_MAX) {
         const char *measure = SUPPORTS[support].measure, *has = "is not";

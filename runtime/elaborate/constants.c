@@ -28,6 +28,9 @@ bool hn_settle(Elaborator *e, Tensor *t) {
 void hn_need_constant(Elaborator *e, Tensor *t, const char *what) {
     if (hn_settle(e, t)) return;
     const Node *cause = obstacle(e->b, t->node);
+    if (e->inputs->series.size)
+        FAIL(e, "a stream's steps must all be the same, so %s may not change with its rows or its unknowns",
+             what);
     if (cause->op == OP_LATE)
         FAIL(e, "%s must depend on data alone, but this reads '%s' where it is missing or not yet defined",
              what, cause->name);

@@ -276,6 +276,20 @@ void hn_finish_factors(Elaborator *e, Variable *variable);
 Tensor hn_vary(Elaborator *e, const Variable *variable, Tensor value);
 void hn_note_step(Elaborator *e, const Expr *expr, Tensor value);
 
+// ---- Streams (series.c) ----
+
+bool hn_has_tilde(Block block, const char *name);
+bool hn_has_subscript(const Expr *expr);
+bool hn_is_streamed(const Series *series, const Declaration *d);
+// Turns a bound input into a feed.
+void hn_feed_input(Elaborator *e, Variable *variable, const Declaration *d);
+// Sees the value of each expression, and returns the one to use.
+Tensor hn_watch_series(Elaborator *e, const Expr *expr, Tensor value);
+// Whether the value is a constant, or follows from a stream's data alone.
+static inline bool hn_is_data(Elaborator *e, Tensor *t) {
+    return hn_settle(e, t) || t->node->depends == ON_SETTING;
+}
+
 // ---- Proposal files (proposal.c) ----
 
 // The model's variable that the left side of a `~` stands for.

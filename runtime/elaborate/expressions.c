@@ -101,9 +101,9 @@ static Tensor evaluate_range(Elaborator *e, const Expr *expr) {
     return range;
 }
 
-static bool has_subscript(const Expr *expr) {
+bool hn_has_subscript(const Expr *expr) {
     for (size_t i = 0; i < expr->items.count; i++)
-        if (has_subscript(expr->items.items[i])) return true;
+        if (hn_has_subscript(expr->items.items[i])) return true;
     return expr->kind == EXPR_INDEX;
 }
 
@@ -137,7 +137,7 @@ static Tensor evaluate_if(Elaborator *e, const Expr *expr) {
     if (hn_settle(e, &condition) && hn_rank(condition) == 0 && condition.node->length) {
         if (hn_uniform_value(condition.node))
             return hn_evaluate_expression(e, hn_constant_at(condition.node, 0) != 0 ? yes : no);
-        if (!hn_in_library(e) && (has_subscript(yes) || has_subscript(no)))
+        if (!hn_in_library(e) && (hn_has_subscript(yes) || hn_has_subscript(no)))
             return evaluate_split(e, expr, condition);
     }
     Tensor if_so = evaluate_masked(e, yes, condition, true);
@@ -254,6 +254,7 @@ Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
     if (value.is_int && !value.exact && hn_is_constant(value.node) && !hn_fits_double(value.node) &&
         isfinite(value.node->range.high - value.node->range.low))
         FAIL(e, "an int here must be below 2^53 in size, which is the limit; use reals, like 2.0");
+    if (e->inputs->series.size) value = hn_watch_series(e, expr, value);
     e->depth--;
     e->b->site = before;
     return value;

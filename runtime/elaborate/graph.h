@@ -56,6 +56,7 @@ struct Variable {
     bool is_redrawn;     // observed, but drawn afresh: each element with a `~` is an unknown
     const Input *input;  // of data, or of an unknown that the user fixed
     Tensor given;        // of data: its values as read, with NaN where one is missing
+    Node *presence;      // of a streamed observation: 1 where it is given. Its `value` is then a LEAF.
     Factors factors;
     struct Progress *progress;  // the elaborator's own
 };
@@ -73,6 +74,20 @@ typedef struct {
     bool is_within_law;  // in a member of a `dist`
 } Discontinuity;
 
+typedef enum { FEED_DATA, FEED_PRESENCE, FEED_CLOCK } FeedKind;
+
+// In a stream, what one INPUT stands for.
+typedef struct {
+    FeedKind kind;
+    const Variable *variable;  // but for a clock
+    const double *ticks;       // of a clock: its values over the stand-in series
+    // Of data.
+    Type type;
+    Support support;
+    Range bounds;
+    bool is_tested;  // by missing(...)
+} Feed;
+
 typedef struct {
     Factors factors;             // in the order of the statements
     LIST(Variable *) variables;  // the model's, in the order that they were completed
@@ -80,7 +95,20 @@ typedef struct {
     LIST(Levels) levels;         // from 1
     LIST(Varied) varied;
     LIST(Discontinuity) steps;  // kept only if some input is varied
+    LIST(Feed) feeds;           // by the index of their INPUT
 } Graph;
+
+enum { MOST_STAND_IN_ROWS = 4096 };
+
+// The inputs whose first size is `size` come as a stream, and `rows` stand in for them. NULL if none do.
+typedef struct {
+    const char *size;
+    size_t rows;
+    Table watched;
+} Series;
+
+// Fails where the model reads the series' length.
+Series hn_find_series(Context *c, const Module *module, const Module *proposal, size_t rows);
 
 // What a model needs from the data, read once and then shared by every elaboration.
 typedef struct {
@@ -90,6 +118,7 @@ typedef struct {
     Table levels;  // by the name of their count: Levels that are settled already
     bool redraws;  // the elaboration draws observed variables afresh, and none of its factors is observed
     const char *varied;  // comma-separated names of those to keep out of the constants, or NULL
+    Series series;
 } Inputs;
 
 // Each factor's `variable` is the model's, and its `value` is those `elements` of it, over the model's
@@ -103,7 +132,7 @@ typedef struct {
 
 // Saved data also holds the unknowns that were fixed. `proposal` may be NULL.
 Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *proposal, const hunch_data *data,
-                            bool was_saved, bool redraws);
+                            bool was_saved, bool redraws, Series series);
 
 // The elaborator stays usable, to build more nodes from the graph's laws.
 Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs);

@@ -7,6 +7,7 @@ typedef struct {
     Table named;
     bool was_saved;
     Block redrawn;  // the statements whose observations need no data
+    Series series;
 } Requester;
 
 static void request(Requester *r, Request wanted) {
@@ -40,24 +41,25 @@ static const char *size_name(const Declaration *d, size_t k) {
     return d->sizes.items[k]->kind == EXPR_NAME ? d->sizes.items[k]->name : NULL;
 }
 
-static bool has_tilde(Block block, const char *name) {
+bool hn_has_tilde(Block block, const char *name) {
     for (size_t i = 0; i < block.count; i++) {
         const Stmt *s = block.items[i];
-        if ((s->kind == STMT_SAMPLE && strcmp(hn_left_name(s), name) == 0) || has_tilde(s->body, name) ||
-            has_tilde(s->otherwise, name))
+        if ((s->kind == STMT_SAMPLE && strcmp(hn_left_name(s), name) == 0) || hn_has_tilde(s->body, name) ||
+            hn_has_tilde(s->otherwise, name))
             return true;
     }
     return false;
 }
 
 static void request_input(void *requester, const Declaration *d) {
+    Requester *r = requester;
     ReadAs as = d->type == TYPE_CATEGORY ? READ_LABELS : d->type == TYPE_INT ? READ_INT : READ_REAL;
-    request(requester,
-            (Request){.name = d->name,
-                      .as = as,
-                      .rank = (int)d->sizes.count,
-                      .required = !d->fallback && !has_tilde(((Requester *)requester)->redrawn, d->name),
-                      .span = d->span});
+    request(requester, (Request){.name = d->name,
+                                 .as = as,
+                                 .rank = (int)d->sizes.count,
+                                 .required = !d->fallback && !hn_is_streamed(&r->series, d) &&
+                                             !hn_has_tilde(r->redrawn, d->name),
+                                 .span = d->span});
 }
 
 static void request_sizes(void *requester, const Declaration *d) {
@@ -67,16 +69,35 @@ static void request_sizes(void *requester, const Declaration *d) {
                     (Request){.name = size_name(d, k), .as = READ_INT, .is_size = true, .span = d->span});
 }
 
+typedef struct {
+    Context *c;
+    Inputs *inputs;
+} Reading;
+
+static void pass_over_streamed(void *reading, const Declaration *d) {
+    const Reading *r = reading;
+    for (size_t i = 0; hn_is_streamed(&r->inputs->series, d) && i < r->inputs->count; i++) {
+        Input *input = &r->inputs->items[i];
+        if (!input->found || strcmp(input->name, d->name) != 0) continue;
+        hn_warn(r->c, d->span, "'%s' is read from the stream, so the data's values for it are not used",
+                d->name);
+        input->found = false;
+    }
+}
+
 Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *proposal, const hunch_data *data,
-                            bool was_saved, bool redraws) {
-    Requester r = {.c = c, .was_saved = was_saved, .redrawn = redraws ? module->body : (Block){0}};
+                            bool was_saved, bool redraws, Series series) {
+    Requester r = {
+        .c = c, .was_saved = was_saved, .redrawn = redraws ? module->body : (Block){0}, .series = series};
+    if (series.size) hn_define(c, &r.named, series.size, &r);
     each_declaration(module->body, request_input, &r);
     request_definitions(&r, module->body);
     each_declaration(module->body, request_sizes, &r);
     if (proposal) each_declaration(proposal->body, request_input, &r);
     if (proposal) each_declaration(proposal->body, request_sizes, &r);
     Inputs inputs = {hn_read_inputs(c, data, r.requests.items, r.requests.count), .count = r.requests.count,
-                     .redraws = redraws};
+                     .redraws = redraws, .series = series};
+    each_declaration(module->body, pass_over_streamed, &(Reading){c, &inputs});
     for (size_t i = 0; i < inputs.count; i++)
         if (inputs.items[i].found) hn_define(c, &inputs.by_name, inputs.items[i].name, &inputs.items[i]);
     return inputs;
@@ -295,7 +316,8 @@ void hn_redraw(Elaborator *e, Variable *variable) {
 static Tensor absent_value(Elaborator *e, Variable *variable, const Declaration *d) {
     for (size_t k = 0; k <= d->sizes.count; k++) {
         const Variable *size = open_size(e, size_name(d, k));
-        if (size && size->progress->declaration == d && !(k == d->sizes.count && d->levels))
+        bool is_series = k == 0 && hn_is_streamed(&e->inputs->series, d);
+        if (size && !is_series && size->progress->declaration == d && !(k == d->sizes.count && d->levels))
             FAIL(e, "nothing gives %s, a size of '%s'; add --set %s=...", size->name, d->name, size->name);
     }
     Tensor value = hn_broadcast(e, hn_real_value(e, NAN), e->root, declared_shape(e, d));
@@ -306,9 +328,10 @@ static Tensor absent_value(Elaborator *e, Variable *variable, const Declaration 
 
 static void bind_declared(Elaborator *e, Variable *variable, const Declaration *d) {
     const Input *input = variable->input;
-    Tensor value = input         ? hn_input_tensor(e, input)
-                   : d->fallback ? default_value(e, d)
-                                 : absent_value(e, variable, d);
+    bool is_streamed = hn_is_streamed(&e->inputs->series, d);
+    Tensor value = input                         ? hn_input_tensor(e, input)
+                   : d->fallback && !is_streamed ? default_value(e, d)
+                                                 : absent_value(e, variable, d);
     if (d->type == TYPE_CATEGORY) value.levels = levels_of(e, d->level_count);
     if (d->type == TYPE_CATEGORY && input)
         value.node = hn_constant(e->b, variable->progress->codes, input->count);
@@ -316,6 +339,11 @@ static void bind_declared(Elaborator *e, Variable *variable, const Declaration *
     if (!value.is_int) value.exact = NULL;
     check_sizes(e, d, &value, input ? "the data" : "its default");
     set_value(e, variable, value);
+    if (is_streamed) {
+        variable->input = NULL;
+        hn_feed_input(e, variable, d);
+        return;
+    }
     check_declared_bounds(e, variable, d);
     if (!variable->progress->has_tilde) variable->value = hn_vary(e, variable, variable->value);
     if (variable->progress->has_tilde && e->inputs->redraws)
@@ -325,7 +353,10 @@ static void bind_declared(Elaborator *e, Variable *variable, const Declaration *
 }
 
 static void bind_size(Elaborator *e, Variable *variable, const Declaration *d) {
-    if (variable->input) {
+    const Series *series = &e->inputs->series;
+    if (series->size && strcmp(series->size, variable->name) == 0) {
+        set_value(e, variable, hn_int_value(e, (int64_t)series->rows));
+    } else if (variable->input) {
         Tensor size = hn_input_tensor(e, variable->input);
         size.is_int = true;
         set_value(e, variable, size);

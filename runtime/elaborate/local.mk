@@ -6,3 +6,4 @@ libcore_la_SOURCES += %D%/proposal.c
 libcore_la_SOURCES += %D%/externs.c
 libcore_la_SOURCES += %D%/varied.c
 libcore_la_SOURCES += %D%/recall.c %D%/partial_draws.c
+libcore_la_SOURCES += %D%/series.c

@@ -104,7 +104,7 @@ static void assign(Elaborator *e, const Stmt *statement, Variable *variable, con
     Tensor value = hn_evaluate_expression(e, statement->value);
     if (subscripts->count == 0 && !progress->definitions.count && e->at.domain == progress->scope->domain &&
         (progress->definer_count == 1 ||
-         (progress->definer_count == 2 && progress->has_tilde && hn_settle(e, &value)))) {
+         (progress->definer_count == 2 && progress->has_tilde && hn_is_data(e, &value)))) {
         variable->value = value;
         hn_close(e, variable);
         if (e->inputs->redraws && progress->has_tilde && progress->scope == e->model_scope)

@@ -198,7 +198,7 @@ static void observe(Elaborator *e, Site *site, LawCall *call, const Subscripts *
     Tensor value = is_open ? hn_read_open(e, variable, subscripts)
                            : hn_index(e, variable->name,
                                       variable->given.node ? variable->given : variable->value, subscripts);
-    if (!hn_settle(e, &value))
+    if (!hn_is_data(e, &value))
         FAIL(e,
              "'%s' is defined at %s from unknowns, so it cannot have a distribution too; to weight it, write "
              "'target += logpdf(d(...), %s)'",

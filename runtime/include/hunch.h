@@ -383,6 +383,10 @@ typedef struct {
     double log_evidence, log_evidence_se;  // NaN if the method gives none
     bool interrupted;
     const char *problem;  // why not to trust the fit, and what to try; NULL if none was found
+    // A filter's fit has summaries and no draws. Any other has 0 for these.
+    size_t particles, steps;
+    const double *step_ess;  // the effective number of particles after each step
+    uint64_t row;            // of a stream: how many it has read. `steps` are those of the latest alone.
 } hunch_fit_info;
 
 // Diagnostics are those of Vehtari et al. (2021). A constant has no error, and an R-hat of 1.
@@ -485,6 +489,58 @@ HUNCH_API void hunch_comparison_free(hunch_comparison *comparison);
 // in hunch_sample_options. Release with hunch_free.
 HUNCH_API char *hunch_report(const hunch_model *model, const hunch_fit *fit, size_t threads,
                              hunch_error *error);
+
+// ---- Filtering a state-space model ----
+
+// All zero is the default.
+typedef struct {
+    uint64_t seed;                // the same seed gives the same results, whatever `threads` and `save` are
+    size_t particles;             // 10,000, or fewer to smooth a long series
+    size_t threads;               // the caller's alone
+    const char *resample;         // "systematic", "stratified", "residual" or "multinomial"
+    double resample_below;        // resample when the ESS falls to this share of the particles: 0.5
+    bool smooth;                  // give each state all of the observations
+    const hunch_fit *parameters;  // draws of the unknowns that are not indexed by time; not kept
+    const char *save;             // these three as in hunch_sample_options
+    double interval;
+    bool no_summary;
+
+    void *user;
+    // May be NULL. Returning false interrupts the run, which still gives a fit.
+    bool (*on_progress)(void *user, bool warming_up, double fraction);
+} hunch_filter_options;
+
+// Summarises each state given the observations up to its step. The log likelihood is the fit's
+// log_evidence. `options` may be NULL.
+HUNCH_API hunch_fit *hunch_filter(const hunch_model *model, const hunch_filter_options *options,
+                                  hunch_error *error);
+
+// A filter that takes its series a row at a time. One thread may use it at once.
+typedef struct hunch_stream hunch_stream;
+
+// Compiles a model as hunch_model_compile does, but `data` need not hold the series. No argument is kept.
+HUNCH_API hunch_stream *hunch_stream_new(const char *name, const char *text, size_t length,
+                                         const hunch_data *data, const hunch_model_options *model_options,
+                                         const hunch_filter_options *options, hunch_error *error);
+HUNCH_API void hunch_stream_free(hunch_stream *stream);
+
+// The inputs that a row holds, with the shape of one row of each and no values; NULL past the last.
+HUNCH_API const hunch_array *hunch_stream_field(const hunch_stream *stream, size_t index);
+
+// Takes the fields one after another, with NaN where missing, and allocates nothing. Gives that row's
+// elements in a fit that the stream owns, and that the next row replaces. A row with a bad value changes
+// nothing; after one that no particle can explain, the stream must be restored.
+HUNCH_API const hunch_fit *hunch_stream_step(hunch_stream *stream, const double *row, hunch_error *error);
+
+// The same from CSV text with a header, or JSON lines, cut anywhere. Advances past the bytes that it takes,
+// and sets *fit if they end a row, or else to NULL. A NULL `bytes` ends the text.
+HUNCH_API bool hunch_stream_feed(hunch_stream *stream, const char **bytes, size_t *length,
+                                 const hunch_fit **fit, hunch_error *error);
+
+// All that the rows so far have left behind, as bytes that the stream owns until its next call.
+HUNCH_API const void *hunch_stream_state(hunch_stream *stream, size_t *size);
+// Goes on from such a state, with its seed. Refuses one from another model, other data or other options.
+HUNCH_API bool hunch_stream_restore(hunch_stream *stream, const void *state, size_t size, hunch_error *error);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,7 @@ typedef struct {
     const hunch_data *data;
     const ModelFile *saved;  // with the imports, if it comes from a saved fit
     size_t saved_count;
+    size_t stand_in_rows;  // for a stream
 } Recipe;
 
 static const Module *parse(Context *c, const Recipe *r, const Module *library, const char *name,
@@ -66,8 +67,10 @@ static void compile(Context *c, void *argument) {
     PUSH(c, model->files, (ModelFile){module->source->name, module->source->text});
     list_imports(c, model, module);
     if (model->options.proposal) parse_proposal(c, r);
+    Series series =
+        r->stand_in_rows ? hn_find_series(c, module, model->proposal, r->stand_in_rows) : (Series){0};
     model->inputs = hn_read_model_inputs(c, module, model->proposal, r->data, r->saved != NULL,
-                                         model->options.draws_observations);
+                                         model->options.draws_observations, series);
 
     model->shared = NEW(c, struct Shared);
     pthread_mutex_init(&model->shared->lock, NULL);
@@ -99,11 +102,16 @@ hunch_model *hunch_model_compile(const char *name, const char *text, size_t leng
     return make_model(&(Recipe){.name = name, .text = text, .length = length, .data = data}, options, error);
 }
 
+hunch_model *hn_model_for_stream(const char *name, const char *text, size_t length, const hunch_data *data,
+                                 const hunch_model_options *options, size_t rows, hunch_error *error) {
+    return make_model(&(Recipe){NULL, name, text, length, data, .stand_in_rows = rows}, options, error);
+}
+
 hunch_model *hn_model_restore(const ModelFile *files, size_t count, const char *data_json,
                               const hunch_model_options *options, hunch_error *error) {
     hunch_data *data = hunch_data_new(error);
     if (!data) return NULL;
-    Recipe recipe = {NULL, files[0].name, files[0].text, strlen(files[0].text), data, files, count};
+    Recipe recipe = {NULL, files[0].name, files[0].text, strlen(files[0].text), data, files, count, 0};
     hunch_model *model = hunch_data_add_text(data, "data.json", data_json, strlen(data_json), error)
                              ? make_model(&recipe, options, error)
                              : NULL;

@@ -53,6 +53,10 @@ void hn_note(Job *job, const char *format, ...) HN_PRINTF(2);
 // Whether the model's options leave this pass on.
 bool hn_pass_is_on(const Job *job, const char *pass);
 
+// With `rows` standing in for the series. Only a filter's plan can be made from it, in its shared job.
+hunch_model *hn_model_for_stream(const char *name, const char *text, size_t length, const hunch_data *data,
+                                 const hunch_model_options *options, size_t rows, hunch_error *error);
+
 // The target of method "auto", which the model owns.
 const Target *hn_default_target(const hunch_model *model, hunch_error *error);
 

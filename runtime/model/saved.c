@@ -40,7 +40,7 @@ Saved hn_saved_variables(Job *job) {
     for (int outputs = 0; outputs < 2; outputs++)
         for (size_t i = 0; i < job->graph->variables.count; i++) {
             const Variable *variable = job->graph->variables.items[i];
-            bool is_unknown = hn_is_unknown(variable);
+            bool is_unknown = hn_is_unknown(variable) || variable->presence;
             if (outputs ? is_unknown || !variable->is_output : !is_unknown) continue;
             const Variable *twin = hn_lookup(&names, variable->name);
             if (twin)
@@ -49,8 +49,9 @@ Saved hn_saved_variables(Job *job) {
                         hn_place(&job->c, twin->span));
             hn_define(&job->c, &names, variable->name, (void *)variable);
             add_variable(job, &saved, variable,
-                         variable->given.node && !variable->is_output ? hn_unknown_elements(&job->b, variable)
-                                                                      : NULL);
+                         variable->given.node && !variable->is_output && !variable->presence
+                             ? hn_unknown_elements(&job->b, variable)
+                             : NULL);
         }
     return saved;
 }

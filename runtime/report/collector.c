@@ -15,23 +15,24 @@ static double share_of_room(const Collector *collector, size_t draws) {
     return 2 * (double)draws * (double)info->chains * columns / MOST_VALUES;
 }
 
-static _Noreturn void refuse_to_save(Context *c, const Target *target, const char *name) {
+static _Noreturn void refuse_to_save(Context *c, const SavedVariable *variables, size_t count,
+                                     const char *name) {
     Suggestion suggestion = {.wanted = name};
-    for (size_t i = 0; i < target->variable_count; i++) hn_suggest(&suggestion, target->variables[i].name);
+    for (size_t i = 0; i < count; i++) hn_suggest(&suggestion, variables[i].name);
     hn_error(c->error, HUNCH_BAD_OPTION,
              "cannot save '%s', which is not the name of an unknown or an output%s", name,
              hn_suggestion_text(c, &suggestion));
     hn_escape(c);
 }
 
-static const bool *choose_saved(Context *c, const Target *target, const char *names) {
-    bool *saved = NEW_ARRAY(c, bool, target->variable_count);
-    for (size_t i = 0; i < target->variable_count; i++) saved[i] = !names;
+const bool *hn_choose_saved(Context *c, const SavedVariable *variables, size_t count, const char *names) {
+    bool *saved = NEW_ARRAY(c, bool, count);
+    for (size_t i = 0; i < count; i++) saved[i] = !names;
     for (char *rest = names ? hn_format(c, "%s", names) : NULL, *name; (name = strsep(&rest, ", "));) {
         bool found = !*name;
-        for (size_t i = 0; i < target->variable_count; i++)
-            if (strcmp(target->variables[i].name, name) == 0) found = saved[i] = true;
-        if (!found) refuse_to_save(c, target, name);
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(variables[i].name, name) == 0) found = saved[i] = true;
+        if (!found) refuse_to_save(c, variables, count, name);
     }
     return saved;
 }
@@ -55,7 +56,7 @@ void hn_collector_start(Collector *collector) {
     collector->may_run_on = !fit->settings.draws && share_of_room(collector, DEFAULT_DRAWS) < 1;
     collector->holds_draws = collector->may_run_on || !collector->options->discard_draws;
 
-    const bool *saved = choose_saved(c, target, fit->settings.save);
+    const bool *saved = hn_choose_saved(c, target->variables, target->variable_count, fit->settings.save);
     for (size_t i = 0; i < target->variable_count; i++) {
         if (saved[i]) keep_variable(collector, &target->variables[i], true);
         if (target->variables[i].is_imputed) fit->imputed += target->variables[i].count;

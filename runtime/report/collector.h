@@ -40,4 +40,7 @@ Sink hn_collector_sink(Collector *collector);
 // Whether more draws would have been taken, but for the cap on their number.
 bool hn_collector_fell_short(const Collector *collector);
 
+// Which of the variables the comma-separated `names` keep; all if it is NULL.
+const bool *hn_choose_saved(Context *c, const SavedVariable *variables, size_t count, const char *names);
+
 #endif

@@ -37,6 +37,7 @@ struct hunch_fit {
 
     double interval;
     Column *columns;              // one for each of a row's values, or NULL before the summary
+    hunch_summary *directions;    // of a filter, which keeps no draws: each angle's, by column
     size_t summarised;            // the draws that `columns` describes
     bool fell_short;              // the run wanted more draws, and was at its cap
     const char *objection;        // a problem that the draws themselves may not show
@@ -53,7 +54,7 @@ typedef struct Tuning {
 // ---- fit.c ----
 
 // The last two are not samples of a posterior: they answer for their own estimates, and may hold no draws.
-typedef enum { FIT_OF_POSTERIOR, FIT_OF_SIMULATION, FIT_OF_OPTIMUM } FitKind;
+typedef enum { FIT_OF_POSTERIOR, FIT_OF_SIMULATION, FIT_OF_OPTIMUM, FIT_OF_FILTER } FitKind;
 FitKind hn_fit_kind(const hunch_fit *fit);
 
 hunch_fit *hn_fit_new(hunch_error *error);

@@ -65,6 +65,11 @@ static void add_element(Text *text, Text *scratch, const hunch_fit *fit, const h
         hn_text_quoted(text, scratch->bytes);
         hn_text_put(text, ", ");
     }
+    if (fit->directions && variable->kind == HUNCH_ANGLE) {
+        hn_text_put(text, "\"direction\": ");
+        hn_text_number(text, fit->directions[variable->first_column + offset].mean, true);
+        hn_text_put(text, ", ");
+    }
     const char *summary = (const char *)&fit->columns[variable->first_column + offset].summary;
     for (size_t i = 0; i < HN_COUNT(members); i++) {
         hn_text_put(text, members[i].key);
@@ -73,12 +78,24 @@ static void add_element(Text *text, Text *scratch, const hunch_fit *fit, const h
     }
 }
 
+static void add_steps(Text *text, const hunch_fit_info *info) {
+    hn_text_add(text, ", \"particles\": %zu", info->particles);
+    if (info->row) hn_text_add(text, ", \"row\": %" PRIu64, info->row);
+    hn_text_put(text, ", \"ess\": [");
+    for (size_t i = 0; i < info->steps; i++) {
+        if (i) hn_text_put(text, ", ");
+        hn_text_number(text, round(10 * info->step_ess[i]) / 10, true);
+    }
+    hn_text_put(text, "]");
+}
+
 void hn_text_summary_json(Text *text, const hunch_fit *fit) {
     const hunch_fit_info *info = &fit->info;
     hn_text_put(text, "{\"method\": ");
     hn_text_quoted(text, info->method);
     hn_text_add(text, ", \"seed\": %" PRIu64 ", \"chains\": %zu, \"draws\": %zu", info->seed, info->chains,
                 info->draws);
+    if (info->particles) add_steps(text, info);
     add_number_or_null(text, "interval", fit->columns ? fit->interval : NAN);
     hn_text_put(text, ",\n ");
     hn_text_outcome_json(text, fit);

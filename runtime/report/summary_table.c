@@ -34,6 +34,7 @@ static size_t count_characters(const char *text, size_t length) {
 static void add_row(Sheet *table, size_t start, Row row) {
     FitKind kind = hn_fit_kind(table->fit);
     if (kind == FIT_OF_SIMULATION) row.cells[6][0] = 0;
+    if (kind == FIT_OF_FILTER) row.cells[7][0] = row.cells[8][0] = 0;
     if (kind == FIT_OF_OPTIMUM) memcpy(row.cells[3], row.cells[4], CELL_BYTES), row.cells[4][0] = 0;
     row.name = start;
     row.name_length = table->names.length - start;
@@ -90,7 +91,7 @@ SummaryCells hn_summary_cells(const hunch_summary *summary, bool constant, bool 
 
 // The mean of many draws, or an optimum, has more digits than its sd suggests; and neither has diagnostics.
 static Row restyle(Row row, const hunch_summary *s, FitKind kind) {
-    if (kind == FIT_OF_POSTERIOR || s->sd == 0) return row;
+    if (kind == FIT_OF_POSTERIOR || kind == FIT_OF_FILTER || s->sd == 0) return row;
     int place =
         kind == FIT_OF_OPTIMUM ? last_place(isnan(s->sd) ? s->mean : s->sd, 4) : last_place(s->mcse, 2);
     if (kind == FIT_OF_OPTIMUM || s->mcse > 0) format_cell(row.cells[0], s->mean, place);
@@ -202,6 +203,8 @@ static void add_header(Text *text, const hunch_fit *fit) {
     if (!fit->is_chainless) hn_text_add(text, "%zu chain%s of ", info->chains, plural(info->chains));
     if (hn_fit_kind(fit) == FIT_OF_POSTERIOR)
         hn_text_add(text, "%zu draw%s, ", info->draws, plural(info->draws));
+    if (hn_fit_kind(fit) == FIT_OF_FILTER)
+        hn_text_add(text, "%zu particles, %zu step%s, ", info->particles, info->steps, plural(info->steps));
     hn_text_add(text, "seed %" PRIu64, info->seed);
     if (info->gradients) hn_text_add(text, ", %" PRIu64 " gradients", info->gradients);
     if (info->divergences)

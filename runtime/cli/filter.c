@@ -1,0 +1,171 @@
+// hunch filter: track the states of a state-space model, over a whole series or as its rows arrive.
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+static Status check_usage(const Arguments *a) {
+    if (a->state && !a->stream) return complain(STATUS_BAD_USAGE, "--state needs --stream");
+    for (size_t i = 0; a->stream && i < a->data.count; i++)
+        if (strcmp(a->data.items[i], "-") == 0)
+            return complain(STATUS_BAD_USAGE,
+                            "--stream reads its rows from stdin, so --data must name a file");
+    return STATUS_DONE;
+}
+
+static Status filter_series(const Arguments *arguments, hunch_filter_options *options) {
+    hunch_model *model;
+    Status status = load_model(arguments, &model);
+    if (status != STATUS_DONE) return status;
+    hunch_error error;
+    Progress progress;
+    options->user = &progress, options->on_progress = show_progress;
+    start_progress(&progress);
+    hunch_fit *fit = hunch_filter(model, options, &error);
+    erase_progress(&progress);
+    size_t already_said = 0;
+    while (hunch_model_warning(model, already_said)) already_said++;
+    status = fit ? print_fit(arguments, fit, already_said) : report_error(&error);
+    if (fit && hunch_fit_about(fit)->interrupted) {
+        if (status != STATUS_BAD_INPUT) status = STATUS_INTERRUPTED;
+        fputs("Interrupted.\n", stderr);
+    }
+    stop_progress(&progress);
+    hunch_fit_free(fit);
+    hunch_model_free(model);
+    return status;
+}
+
+typedef struct {
+    hunch_stream *stream;
+    const char *state;
+    char *partial;  // where a state is written before it takes that name
+    size_t warnings_said;
+    bool is_untrusted;
+} Service;
+
+static Status restore(const Service *service) {
+    if (access(service->state, F_OK) != 0 && errno == ENOENT) return STATUS_DONE;
+    char *bytes;
+    size_t size;
+    hunch_error error;
+    Status status = read_file(service->state, &bytes, &size);
+    if (status == STATUS_DONE && !hunch_stream_restore(service->stream, bytes, size, &error))
+        status = complain(STATUS_BAD_INPUT, "cannot go on from %s: %s", service->state,
+                          error.message + strlen("error: "));
+    free(bytes);
+    return status;
+}
+
+static Status save(const Service *service, bool durable) {
+    size_t size;
+    const void *bytes = hunch_stream_state(service->stream, &size);
+    FILE *file = fopen(service->partial, "wbe");
+    bool done = file && fwrite(bytes, 1, size, file) == size && fflush(file) == 0 &&
+                (!durable || fdatasync(fileno(file)) == 0);
+    if (file && fclose(file) != 0) done = false;
+    if (done && rename(service->partial, service->state) == 0) return STATUS_DONE;
+    Status status = complain(STATUS_BAD_INPUT, "cannot write %s: %s", service->state, strerror(errno));
+    unlink(service->partial);
+    return status;
+}
+
+// Each line has its own warnings, so stderr gets only the first ones.
+static void pass_on_verdict(Service *service, const hunch_fit *fit) {
+    const char *warning, *problem = hunch_fit_about(fit)->problem;
+    for (; (warning = hunch_fit_warning(fit, service->warnings_said)); service->warnings_said++)
+        fprintf(stderr, "%s\n", warning);
+    if (problem && !service->is_untrusted) fprintf(stderr, "Do not trust this row. %s\n", problem);
+    service->is_untrusted |= problem != NULL;
+}
+
+// The state is saved first, so that a row whose line has been seen is never needed again. Waiting for the
+// disk is left to the last of the rows that came together.
+static Status publish(Service *service, const hunch_fit *fit, bool is_last) {
+    hunch_error error;
+    Status status = service->state ? save(service, is_last) : STATUS_DONE;
+    if (status != STATUS_DONE) return status;
+    char *text = hunch_fit_text(fit, true, &error);
+    if (!text) return report_error(&error);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) fputs(line, stdout);
+    putchar('\n');
+    hunch_free(text);
+    pass_on_verdict(service, fit);
+    return flush_results();
+}
+
+static Status take_bytes(Service *service, const char *bytes, size_t length) {
+    Status status = STATUS_DONE;
+    bool has_ended = length == 0;
+    do {
+        hunch_error error;
+        const hunch_fit *fit;
+        if (!hunch_stream_feed(service->stream, has_ended ? NULL : &bytes, &length, &fit, &error))
+            return report_error(&error);
+        if (fit) status = publish(service, fit, length <= 1);
+    } while (length && status == STATUS_DONE);
+    return status;
+}
+
+static Status serve(Service *service) {
+    char buffer[1 << 14];
+    Status status = service->state ? restore(service) : STATUS_DONE;
+    for (ssize_t length = 1; length && status == STATUS_DONE;) {
+        length = read(STDIN_FILENO, buffer, sizeof buffer);
+        if (length >= 0)
+            status = take_bytes(service, buffer, (size_t)length);
+        else if (errno != EINTR)
+            status = complain(STATUS_BAD_INPUT, "cannot read the stream: %s", strerror(errno));
+    }
+    return status == STATUS_DONE && service->is_untrusted ? STATUS_UNTRUSTED : status;
+}
+
+static Status filter_stream(const Arguments *arguments, const hunch_filter_options *options) {
+    ModelSource source;
+    Service service = {.state = arguments->state};
+    hunch_error error;
+    Status status = load_source(arguments, &source);
+    if (status == STATUS_DONE &&
+        !(service.stream = hunch_stream_new(arguments->operand, source.text, source.length, source.data,
+                                            &source.options, options, &error)))
+        status = report_error(&error);
+    free_source(&source);
+    if (status == STATUS_DONE && service.state && asprintf(&service.partial, "%s.partial", service.state) < 0)
+        service.partial = NULL, status = complain(STATUS_BAD_INPUT, "out of memory");
+    if (status == STATUS_DONE) status = serve(&service);
+    free(service.partial);
+    hunch_stream_free(service.stream);
+    return status;
+}
+
+static Status run_filter(const Arguments *a) {
+    hunch_error error;
+    Status status = check_usage(a);
+    if (status != STATUS_DONE) return status;
+    hunch_fit *earlier = a->from ? hunch_fit_load(&a->from, 1, &error) : NULL;
+    if (a->from && !earlier) return report_error(&error);
+    hunch_filter_options options = {
+        .seed = choose_seed(a),
+        .particles = a->particles,
+        .threads = choose_threads(a),
+        .resample = a->resample,
+        .resample_below = a->resample_below,
+        .smooth = a->smooth,
+        .parameters = earlier,
+        .save = a->save,
+        .interval = a->interval,
+        .no_summary = a->no_summary,
+    };
+    status = a->stream ? filter_stream(a, &options) : filter_series(a, &options);
+    hunch_fit_free(earlier);
+    return status;
+}
+
+const Command filter_command = {"filter", "MODEL", "Filter or smooth the states of a state-space model.",
+                                "--data --column --set --link --from --particles --proposal --resample "
+                                "--resample-below --smooth --stream "
+                                "--state --seed --threads --save --interval --no-summary --json",
+                                run_filter};

@@ -1,0 +1,26 @@
+// The evaluator's kernels, on plain arrays. These need PADDING doubles to spare after them.
+#ifndef HN_FILTER_SUMS_H
+#define HN_FILTER_SUMS_H
+
+#include "kernels/kernels.h"
+
+static inline double hn_total_of(const Kernels *kernels, const double *x, size_t count) {
+    double total;
+    kernels->sum[0](&(Instruction){.out = &total, .operands = {x}}, 0, count);
+    return total;
+}
+
+static inline double hn_dot_of(const Kernels *kernels, const double *x, const double *y, size_t count) {
+    double total;
+    kernels->dot[0](&(Instruction){.out = &total, .operands = {x, y}}, 0, count);
+    return total;
+}
+
+// out[i] = op(x[i], y), where an op of one operand ignores y.
+static inline void hn_apply_to_each(const Kernels *kernels, Op op, const double *x, double y, double *out,
+                                    size_t count) {
+    bool is_binary = op == OP_SUB;
+    kernels->elementwise[op][is_binary ? 2 : 0](&(Instruction){.out = out, .operands = {x, &y}}, 0, count);
+}
+
+#endif
