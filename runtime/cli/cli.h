@@ -65,7 +65,6 @@ typedef struct {
 extern const Command simulate_command, optimize_command;
 extern const Command sample_command, summary_command, logp_command, explain_command, eval_command;
 extern const Command predict_command, compare_command, report_command;
-extern const Command predict_command, compare_command;
 extern const Command filter_command;
 
 typedef enum {

@@ -6,6 +6,7 @@
 
 const Command *const commands[] = {
     &sample_command,
+    &filter_command,
     &simulate_command,
     &optimize_command,
     &summary_command,
