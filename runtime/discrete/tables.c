@@ -131,7 +131,8 @@ bool hn_sum_by_tables(Cluster *c, Sum *sum) {
     const Forest *forest = &c->forest;
     Pieces tables[TABLES] = {0};
     Lots lots = {0};
-    for (const Term *term = c->terms.items; term < c->terms.items + c->terms.count; term++) {
+    for (size_t t = 0; t < c->terms.count; t++) {
+        const Term *term = &c->terms.items[t];
         uint32_t group;
         Node *table =
             forest->own_step == 1 && term->rows->length > 1 ? hn_tabulate_thresholds(c, term, &group) : NULL;

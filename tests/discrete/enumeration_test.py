@@ -5,6 +5,7 @@ import math
 import random
 
 from formulas import bernoulli, binomial, chance, log_sum, normal, poisson
+
 from harness import HunchTest
 
 # Every model has these two continuous unknowns, and puts its discrete ones in `z`.

@@ -5,6 +5,7 @@ import math
 import random
 
 from formulas import chance, log, log_sum, normal
+
 from harness import ROOT, HunchTest
 
 
@@ -127,7 +128,10 @@ class Densities(HunchTest):
                 totals.append(totals[-1] + normal(x, 0, 2) - normal(x, a))
             return log_sum(totals) - math.log(len(y))
 
-        model = "data real y[N]\nc ~ discrete_range(1, N)\ny ~ normal(a * ((1:N) >= c), if (1:N) < c then 2 else 1)"
+        model = """
+            data real y[N]
+            c ~ discrete_range(1, N)
+            y ~ normal(a * ((1:N) >= c), if (1:N) < c then 2 else 1)"""
         self.assert_density(model, {"y": y}, exact)
 
 
