@@ -231,6 +231,7 @@ static double weigh_subtrees_in_logs(const Pass *pass, const double *own) {
         const Group *parent = &forest->groups[g->parent];
         double peak = -INFINITY;
         message -= parent->states;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a result always has memory
         for (size_t p = 0; p < parent->states; p++) peak = fmax(peak, message[p] = log_message(pass, g, p));
         for (size_t p = 0; p < parent->states; p++)
             pass->own[parent->own + p * forest->own_step] += message[p] - peak;
@@ -316,7 +317,7 @@ INLINE size_t choose(const double *weights, size_t step, size_t count, double un
     double share = uniform * add_up(weights, step, count);
     size_t chosen = 0;
     UNROLLED for (size_t s = 0; s < count; share -= weights[s++ * step]) chosen =
-        (share >= 0) & (weights[s * step] > 0) ? s : chosen;
+        ((share >= 0) & (weights[s * step] > 0)) ? s : chosen;
     return chosen;
 }
 

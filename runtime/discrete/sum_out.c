@@ -11,7 +11,7 @@
 bool hn_afford(Cluster *c, double entries) {
     double size = (double)(c->longest > c->cell_count ? c->longest : c->cell_count);
     double most = fmax(fmax(0x1p18, fmin(1024 * size, 0x1p22)), fmax(fmin(128 * size, 0x1p24), 16 * size));
-    if (entries <= fmin(most, MAX_ELEMENTS / 8)) return true;
+    if (entries <= fmin(most, 0x1p26)) return true;
     c->refusal = entries < 1e15 ? hn_format(c->b->c, "the sum would have %.3g terms", entries)
                                 : "the values are too densely coupled";
     return false;
@@ -215,6 +215,7 @@ static bool sum_cluster(const Census *census, size_t first, Factors *targets) {
             c.refusal = hn_format(context, "the bounds of '%s' depend on '%s'",
                                   census->bounded[i]->variable->name, factor->variable->name);
     }
+    if (!c.unknowns.count) return false;
     c.b->site = c.unknowns.items[0]->statement->span;
     Sum sum;
     if (!find_sum(&c, densities.items, &members, &sum)) {
