@@ -87,6 +87,10 @@ static Tensor likely(Elaborator *e, Tensor *x, size_t count) {
     return hn_op1(e, OP_LIKELY, hn_op2(e, OP_AND, hn_int_value(e, 1), x[0]));
 }
 
+static Tensor slack(Elaborator *e, Tensor *x, size_t count) {
+    return (void)x, (void)count, hn_real_value(e, e->is_for_sampling ? 256 : 1);
+}
+
 static Tensor is_data(Elaborator *e, Tensor *x, size_t count) {
     return (void)count, hn_int_value(e, hn_settle(e, &x[0]));
 }
@@ -138,6 +142,7 @@ static const struct {
     {"_diagonal", 1, 1, hn_builtin_diagonal},
     {"_solve_lower", 2, 2, hn_builtin_solve_lower},
     {"_is_data", 1, 1, is_data},
+    {"_slack", 0, 0, slack},
     {"_rank", 1, 1, rank},
     {"_flatten", 1, 1, flatten},
 };

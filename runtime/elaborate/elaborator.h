@@ -86,8 +86,9 @@ struct Elaborator {
     LIST(Cause) causes;
     LIST(struct Change *) changes;  // to variables, since the attempts began
     size_t open_promises;
-    bool repeats_call;    // a function of single numbers is being called for each element
-    Rng *rng;             // only for a lone expression, whose long runs of draws are made on the spot
+    bool repeats_call;  // a function of single numbers is being called for each element
+    Rng *rng;           // only for a lone expression, whose long runs of draws are made on the spot
+    bool is_for_sampling;
     bool sees_missing;    // inside missing(...)
     const Links *links;   // or NULL
     Table callees;        // of extern functions, by the layout of their arguments

@@ -138,6 +138,8 @@ Inputs hn_read_model_inputs(Context *c, const Module *module, const Module *prop
 Elaborator *hn_elaborator(Builder *b, const Module *module, const Inputs *inputs);
 // Says where extern functions are found.
 void hn_link(Elaborator *e, const Links *links);
+// Lets densities keep their quick formulas up to an error of about 1e-10 a term, in place of 1e-12.
+void hn_allow_slack(Elaborator *e);
 Graph *hn_elaborate_model(Elaborator *e);
 // After a failure: gives a lack of memory its place, and leaves the elaborator fit for more work.
 void hn_recover(Elaborator *e);

@@ -206,6 +206,8 @@ void hn_recover(Elaborator *e) {
     e->b->site = NOWHERE, e->mask = NULL, e->depth = e->members = 0;
 }
 
+void hn_allow_slack(Elaborator *e) { e->is_for_sampling = true; }
+
 Graph *hn_elaborate_model(Elaborator *e) {
     e->model_scope = e->at.scope;
     hn_declare_inputs(e, e->at.module->body);

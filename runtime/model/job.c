@@ -27,6 +27,7 @@ static void elaborate(Job *job, void *unused) {
     (void)unused;
     job->e = hn_elaborator(&job->b, job->model->module, &job->model->inputs);
     hn_link(job->e, &job->model->links);
+    if (!job->model->wants_every_digit) hn_allow_slack(job->e);
     job->graph = hn_elaborate_model(job->e);
     if (!job->model->proposal) return;
     job->proposal = hn_elaborate_proposal(job->e, job->model->proposal);

@@ -72,7 +72,9 @@ static void answer(Job *job, void *argument) {
 hunch_values *hunch_model_logp(const hunch_model *model, const hunch_data *at, double *log_density,
                                hunch_error *error) {
     Query query = {.at = at, .gradient = hn_values_new(error)};
-    if (query.gradient && hn_with_job(model, answer, &query, error)) {
+    hunch_model exact = *model;
+    exact.wants_every_digit = true;
+    if (query.gradient && hn_with_job(&exact, answer, &query, error)) {
         *log_density = query.log_density;
         return query.gradient;
     }

@@ -26,6 +26,7 @@ struct hunch_model {
     const Module *module, *proposal;  // the second may be NULL
     Inputs inputs;
     hunch_model_options options;
+    bool wants_every_digit;  // set in a copy, by a job that prints densities
     Links links;
     const char *no_gradient;  // why the posterior's density has none, or NULL
     LIST(ModelFile) files;
