@@ -68,7 +68,7 @@ static void add_graticule(Page *page, const View *view, double step) {
     double halves[] = {fmin(wide, M_PI), span}, centres[] = {view->longitude, view->latitude};
     HTML(page, "<path class=axis d='");
     for (int axis = 0; axis < 2; axis++) {
-        double gap = axis || halves[0] < 8 * step ? step : M_PI / 6,
+        double gap = axis || halves[0] < 12 * step ? step : M_PI / 6,
                first = ceil((centres[axis] - halves[axis]) / gap);
         for (int line = 0; (first + line) * gap <= centres[axis] + halves[axis]; line++)
             for (int k = 0, drawing = false; k <= CURVE_POINTS; k++) {
@@ -100,8 +100,7 @@ static void add_sphere(Page *page, size_t column, size_t stride) {
         reach = fmax(reach, hypot(x, y));
     }
     view.reach = fmin(1.3 * reach, 2);
-    double rim = 2 * asin(view.reach / 2) * 180 / M_PI,
-           step = rim > 40 ? 30 : pow(10, floor(log10(rim / 1.01)));
+    double rim = 2 * asin(view.reach / 2) * 180 / M_PI, step = rim > 40 ? 30 : hn_round_step(rim / 4);
     begin_disc(page);
     add_graticule(page, &view, step * M_PI / 180);
     HTML(page, "<path class=dots d='");

@@ -24,11 +24,12 @@ static const char head[] =
     "header{border-left:6px solid var(--tone);background:var(--wash);padding:.8rem 1rem}"
     "header h1{color:var(--tone)}.said{white-space:pre-wrap}\n"
     ".good{--tone:var(--green)}.wary{--tone:var(--amber)}.bad{--tone:var(--red)}\n"
-    "pre{background:var(--wash);padding:.8rem;overflow:auto;max-height:30rem;font-size:13px}\n"
+    "pre{background:var(--wash);padding:.8rem;overflow:auto;font-size:13px}\n"
     ".plots{display:flex;flex-wrap:wrap;gap:.6rem 1rem}.wide{overflow-x:auto}figure{margin:0;max-width:100%}"
     "figcaption{font-size:13px;width:0;min-width:100%}figure svg{max-width:100%;height:auto}\n"
     "table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}"
-    "td,th{padding:1px .55rem;text-align:right;white-space:nowrap}th{color:var(--soft);font-weight:400}"
+    "td,th{padding:1px "
+    ".45rem;min-width:3.4rem;text-align:right;white-space:nowrap}th{color:var(--soft);font-weight:400}"
     "tr>:first-child{text-align:left;min-width:9rem;max-width:18rem;overflow:hidden;text-overflow:ellipsis}"
     "tr:nth-child(even){background:var(--wash)}td.bad{color:var(--red);font-weight:700}td "
     "svg{display:block}\n"
@@ -37,7 +38,7 @@ static const char head[] =
     ".line{stroke-width:1.6}.area{fill:var(--blue);fill-opacity:.25;stroke:none}"
     ".prior{stroke:var(--soft);stroke-width:1.4;stroke-dasharray:4 "
     "3}.seen{stroke:var(--ink);stroke-width:1.6}"
-    ".dots,.marks,.diverged{stroke-linecap:round;stroke-width:3.5}.dots{stroke-opacity:.35}.marks{stroke-"
+    ".dots,.marks,.diverged{stroke-linecap:round;stroke-width:3.5}.dots{stroke-opacity:.5}.marks{stroke-"
     "width:6}"
     ".diverged{stroke:var(--red)}\n"
     ".c0,.c1,.c2,.c3{stroke-opacity:.75}.c1{stroke:#e08a00}.c2{stroke:#1a9e77}.c3{stroke:#c2569b}\n"
@@ -54,6 +55,12 @@ void hn_page_text(Page *page, const char *text) {
         text += plain;
         if (*text) HTML(page, "&#%d;", *text++);
     }
+}
+
+const char *hn_page_title(const Page *page) {
+    const char *path = page->model ? page->model->module->source->name : page->fit->model_name,
+               *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 void hn_page_name(Page *page, Quantity quantity) {
@@ -175,7 +182,7 @@ static void write_page(Context *c, void *argument) {
     hn_require(c, !page->model || (page->job = hn_job_new(page->model, c->error)));
     hn_text_put(&page->html, head);
     HTML(page, "<title>");
-    hn_page_text(page, page->model ? page->model->module->source->name : page->fit->model_name);
+    hn_page_text(page, hn_page_title(page));
     HTML(page, "</title>\n");
     add_verdict(page);
     choose_featured(page);
@@ -189,7 +196,7 @@ static void write_page(Context *c, void *argument) {
 
 char *hunch_report(const hunch_model *model, const hunch_fit *fit, size_t threads, hunch_error *error) {
     if (!fit->columns) return hn_error(error, HUNCH_BAD_OPTION, "the fit has no summary"), NULL;
-    Arena arena = {0};
+    Arena arena = {.budget = model ? model->arena.budget : NULL};
     Context c = {.arena = &arena, .error = error};
     Page page = {&c, fit, model, .threads = threads,
                  .draws = fit->values ? fit->info.chains * fit->info.draws : 0};

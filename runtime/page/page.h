@@ -33,6 +33,8 @@ static inline const hunch_summary *hn_summary_of(const Page *page, Quantity q) {
 // Every string that comes from a user goes through one of these two.
 void hn_page_text(Page *page, const char *text);
 void hn_page_name(Page *page, Quantity quantity);
+// The model's name, without the folders that a shared page should not give away.
+const char *hn_page_title(const Page *page);
 // Up to `most` of a column's finite draws, evenly spread, in the page's arena.
 double *hn_page_draws(Page *page, size_t column, size_t most, size_t *count);
 // Says why a part is left out, unless memory ran out, which is a failure.
@@ -49,6 +51,8 @@ typedef struct {
     Page *page;
 } Plot;
 
+// 1, 2 or 5 times a power of ten, and at least `least`.
+double hn_round_step(double least);
 // Follows a <figure> and its caption, which hn_plot_end closes.
 void hn_plot_begin(Page *page, Plot *plot);
 void hn_plot_end(const Plot *plot);

@@ -34,8 +34,7 @@ static void widen_if_empty(double *low, double *high) {
     if (!(*high > *low)) *high = *low + half, *low -= half;
 }
 
-// 1, 2 or 5 times a power of ten, and at least `least`.
-static double round_step(double least) {
+double hn_round_step(double least) {
     double power = pow(10, floor(log10(least)));
     return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
 }
@@ -44,7 +43,7 @@ static void add_axis(const Plot *plot, bool is_y) {
     Page *page = plot->page;
     double low = is_y ? plot->bottom : plot->left, high = is_y ? plot->top : plot->right;
     double step =
-        round_step((high / 2 - low / 2) * 2 / (is_y ? plot->height / 26 : fmin(plot->width / 48, 10)));
+        hn_round_step((high / 2 - low / 2) * 2 / (is_y ? plot->height / 26 : fmin(plot->width / 48, 10)));
     bool is_log = is_y ? plot->log_y : plot->log_x;
     if (is_log) step = ceil(step);
     int digits = (int)fmin(fmax(2 + log10(fmax(fabs(low), fabs(high)) / step), 5), 15);

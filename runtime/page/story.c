@@ -5,7 +5,8 @@
 #include "page/page.h"
 #include "predict/outcomes.h"
 
-enum { MOST_TEXT = 50000, MOST_BOXES = 64, LONGEST_NAME = 24, ROW_HEIGHT = 58, BOX_HEIGHT = 24, GAP = 18 };
+enum { MOST_TEXT = 50000, MOST_BOXES = 64, LONGEST_NAME = 24, ROW_HEIGHT = 58, BOX_HEIGHT = 24, GAP = 22 };
+enum { BOW_STEP = 8, MOST_BOW = 160 };
 
 typedef struct {
     const char *name, *style;
@@ -125,14 +126,31 @@ static void place_row(Diagram *d, size_t row) {
 
 static double centre_y(const Box *box) { return ((double)box->row - 1) * ROW_HEIGHT + BOX_HEIGHT / 2.0 + 2; }
 
-// An edge that skips a row, or goes back, bows out to miss the boxes between.
-static void draw_edge(Page *page, const Box *from, const Box *to) {
+// A parabola, whose middle lies half of `bow` to the right of the straight line.
+typedef struct {
+    double x0, y0, x1, y1, bow;
+} Edge;
+
+static bool hits_a_box(const Diagram *d, Edge edge) {
+    for (const Box *box = d->boxes; box < d->boxes + d->count; box++)
+        for (int side = -1; side <= 1; side++) {
+            double t = (centre_y(box) + side * (BOX_HEIGHT / 2.0 - 1) - edge.y0) / (edge.y1 - edge.y0);
+            double x = edge.x0 + t * (edge.x1 - edge.x0) + 2 * t * (1 - t) * edge.bow;
+            if (t > 0 && t < 1 && fabs(x - box->x) < box->width / 2 + 3) return true;
+        }
+    return false;
+}
+
+// It bows as little as misses the boxes between its ends.
+static void draw_edge(const Diagram *d, const Box *from, const Box *to) {
     double side = from->row < to->row ? BOX_HEIGHT / 2.0 : -BOX_HEIGHT / 2.0;
     double x = to->x + fmax(fmin((from->x - to->x) / 8, to->width / 2 - 6), 6 - to->width / 2);
-    double y0 = centre_y(from) + side, y1 = centre_y(to) - side;
-    double bow = to->row == from->row + 1 ? 0 : from->x < to->x ? -50 : 50;
-    HTML(page, "<path marker-end='url(#tip)' d='M%.0f %.0fQ%.0f %.0f %.0f %.0f'/>", from->x, y0,
-         (from->x + x) / 2 + bow, (y0 + y1) / 2, x, y1);
+    Edge edge = {from->x, centre_y(from) + side, x, centre_y(to) - side, 0};
+    for (int k = 1; k <= 2 * MOST_BOW / BOW_STEP && hits_a_box(d, edge); k++)
+        edge.bow = k % 2 ? fabs(edge.bow) + BOW_STEP : -edge.bow;
+    if (hits_a_box(d, edge)) edge.bow = 0;
+    HTML(d->page, "<path marker-end='url(#tip)' d='M%.0f %.0fQ%.0f %.0f %.0f %.0f'/>", edge.x0, edge.y0,
+         (edge.x0 + edge.x1) / 2 + edge.bow, (edge.y0 + edge.y1) / 2, edge.x1, edge.y1);
 }
 
 static void draw_box(Page *page, const Box *box) {
@@ -159,7 +177,7 @@ static void draw_graph(Diagram *d) {
          right - left, height, left, right - left, height);
     for (const Box *box = d->boxes; box < d->boxes + d->count; box++)
         for (size_t k = 0; k < d->count; k++)
-            if (reads(box, k)) draw_edge(page, &d->boxes[k], box);
+            if (reads(box, k)) draw_edge(d, &d->boxes[k], box);
     for (const Box *box = d->boxes; box < d->boxes + d->count; box++) draw_box(page, box);
     HTML(page,
          "</svg></figure><p class=note>Rounded boxes are random: open if unknown, and shaded if observed. "
@@ -169,7 +187,7 @@ static void draw_graph(Diagram *d) {
 void hn_page_story(Page *page) {
     const Module *module = page->model->module;
     HTML(page, "<h2>The model</h2><p class=note>");
-    hn_page_text(page, module->source->name);
+    hn_page_text(page, hn_page_title(page));
     HTML(page, "</p><pre>\n");
     hn_page_text(page, hn_format(page->c, "%.*s", MOST_TEXT, module->source->text));
     HTML(page, "%s</pre>\n", module->source->length > MOST_TEXT ? "&hellip;" : "");

@@ -113,7 +113,8 @@ static size_t choose_axes(const Page *page, Axis *axes) {
             size_t at = count, siblings = 0;
             for (size_t i = 0; i < count; i++)
                 if (axes[i].quantity.variable == q.variable && ++siblings == 2) at = i;
-            double shift = fabs(column->divergence_shift);
+            // Among many elements, some lie far by chance.
+            double shift = fabs(column->divergence_shift) - sqrt(2 * log((double)q.variable->count));
             if (at < count && shift <= axes[at].shift) continue;
             count += at == count && count < PAIRED;
             for (; at > 0 && axes[at - 1].shift < shift; at--) axes[at] = axes[at - 1];
