@@ -3,7 +3,7 @@ bin_PROGRAMS += hunch
 hunch_LDADD = libcore.la
 hunch_SOURCES = %D%/cli.h %D%/main.c %D%/commands.c %D%/options.c %D%/inputs.c %D%/output.c %D%/help.c
 hunch_SOURCES += %D%/eval.c %D%/explain.c %D%/logp.c %D%/sample.c %D%/summary.c %D%/progress.c
-hunch_SOURCES += %D%/simulate.c %D%/optimize.c
+hunch_SOURCES += %D%/simulate.c %D%/optimize.c %D%/filter.c
 hunch_SOURCES += %D%/predict.c %D%/compare.c %D%/report.c
 
 # Only hunch-mpi links MPI, which takes long to load. Under mpirun, hunch hands its run over to it.
@@ -19,8 +19,6 @@ hunch_mpi_SOURCES = $(hunch_SOURCES)
 hunch_mpi_LDADD = $(subst liblaunch.la,libranks.la,$(hunch_LDADD)) $(MPI_LIBS)
 hunch_mpi_DEPENDENCIES = libranks.la libcore.la
 endif
-hunch_SOURCES += %D%/predict.c %D%/compare.c
-hunch_SOURCES += %D%/filter.c
 
 man1_MANS = hunch.1
 completiondir = $(datadir)/bash-completion/completions
