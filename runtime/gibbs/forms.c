@@ -184,6 +184,9 @@ bool hn_is_affine(Builder *b, Node *node, const NodeMap *unknowns) {
 
 // ---- Working out some elements only ----
 
+// A pick reads all of its source, whichever of its own elements are wanted.
+static size_t first_aligned(const Node *node) { return node->op == OP_PICK; }
+
 Node *hn_restrict(Builder *b, Node *node, const Map *map) {
     if (hn_map_is_identity(map)) return node;
     Order order = hn_order(b, &node, 1, NULL);
@@ -195,15 +198,28 @@ Node *hn_restrict(Builder *b, Node *node, const Map *map) {
         if (!wanted[i]) continue;
         if (at->length == 1)
             parts[i] = at;
-        else if (order.scan[i] || !(hn_is_elementwise(at->op) || at->op == OP_SPECIAL))
+        else if (order.scan[i] || !(hn_is_elementwise(at->op) || at->op == OP_SPECIAL || at->op == OP_PICK))
             parts[i] = hn_gather(b, at, map);
-        for (size_t k = 0; !parts[i] && k < at->arity; k++) wanted[hn_position(&order, at->in[k])] = true;
+        for (size_t k = first_aligned(at); !parts[i] && k < at->arity; k++)
+            wanted[hn_position(&order, at->in[k])] = true;
     }
     for (size_t i = 0; i < order.count; i++) {
         Node *at = order.nodes[i], *in[MAX_OPERANDS];
         if (!wanted[i] || parts[i]) continue;
-        for (size_t k = 0; k < at->arity; k++) in[k] = parts[hn_position(&order, at->in[k])];
+        for (size_t k = 0; k < at->arity; k++)
+            in[k] = k < first_aligned(at) ? at->in[k] : parts[hn_position(&order, at->in[k])];
         parts[i] = hn_remake(b, at, in);
     }
     return hn_splat(b, parts[hn_position(&order, node)], map->length);
+}
+
+static Node *narrow(Builder *b, Node *old, Node *const *in, void *unused) {
+    enum { LONG = 1024, SPARSE = 16 };
+    (void)unused;
+    if (old->op != OP_GATHER || in[0]->length < LONG || in[0]->length < SPARSE * old->length) return NULL;
+    return in[0]->depends & (ON_RANDOM | ON_LATE) ? NULL : hn_restrict(b, in[0], old->maps[0]);
+}
+
+void hn_narrow_gathers(Builder *b, Node **roots, size_t count) {
+    hn_rebuild(b, roots, count, NULL, narrow, NULL);
 }

@@ -1,4 +1,5 @@
 // Compiles and runs the programs of a sweep.
+#include "gibbs/forms.h"
 #include "gibbs/update.h"
 
 static bool has_input(Parts parts, const Node *input) {
@@ -62,7 +63,10 @@ Formula hn_compile_formula(Sweep *sweep, Node *const *outputs, size_t count, Par
     if (moving.count) hn_rebuild(b, careful, count, NULL, set_moving, &moving);
     memcpy(fast, careful, count * sizeof(Node *));
     fast[count] = hn_assume_likely(b, fast, count);
-    if (moving.count) optimise_density(job, fast);
+    if (moving.count)
+        optimise_density(job, fast);
+    else
+        hn_narrow_gathers(b, fast, count);
     formula.fast = hn_compile(b, fast, count + 1);
     formula.cost = (double)hn_program_cost(formula.fast);
     formula.setup_cost = prologue_cost(b, fast, count);

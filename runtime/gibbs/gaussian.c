@@ -3,17 +3,10 @@
 // Each term is a sum of squares of residuals that are affine in the block, with slopes J, so the precision
 // is J'J. No row reads two coordinates of one colour, and so one tangent gives a whole colour's slopes.
 #include "autodiff/autodiff.h"
-#include "elaborate/elaborator.h"
 #include "gibbs/envelope.h"
-#include "gibbs/forms.h"
 
 enum { MOST_COLOURS = 512, COST_FOR_EACH_ROW = 400 };
 static const double trifling_cost = 3e6;
-
-// A term's log density is -weight * sum(residuals^2) / 2, but for what the block does not change.
-typedef struct {
-    Node *residuals, *weight;
-} Squares;
 
 // What a term adds to the precision.
 typedef struct {
@@ -30,51 +23,6 @@ typedef struct {
     LIST(Share) shares;
     double cost;
 } Gaussian;
-
-// ---- Recognising ----
-
-// No residuals, unless the term is normal with a spread that the block does not change.
-static Squares squares_of(Sweep *sweep, const Term *term, Parts parts) {
-    Elaborator *e = sweep->job->e;
-    const Factor *factor = term->factor;
-    const Law *law = factor->law;
-    Squares none = {0};
-    if (factor->kind == FACTOR_TARGET || law->truncated || law->censored || factor->ordered) return none;
-    const char *name = hn_format(e->c, "_whitened_%s", law->distribution->name);
-    if (!hn_law_is(law, law->distribution->name) || !hn_find_function(e->library, name)) return none;
-    Tensor value = factor->value, mean = law->arguments[0], spread = law->arguments[1];
-    value.node = hn_over_parts(sweep, value.node), mean.node = hn_over_parts(sweep, mean.node);
-    spread.node = hn_over_parts(sweep, spread.node);
-    for (size_t i = 0; i < parts.count; i++) {
-        const Node *input = parts.items[i]->input;
-        if (hn_mentions(e->b, spread.node, input) || hn_mentions(e->b, term->jacobian, input)) return none;
-    }
-    Node *shared = law->event.rank ? NULL : hn_uniform_value(spread.node), *one = hn_number(e->b, 1);
-    Tensor residuals = LIBRARY(e, name, mean, shared ? hn_real_value(e, 1) : spread, value);
-    return (Squares){hn_lift(e, residuals, law->domain).node,
-                     shared ? hn_div(e->b, one, hn_unary(e->b, OP_SQUARE, shared)) : one};
-}
-
-static bool is_flat(const Term *term) {
-    return hn_is_constant(term->density) && hn_is_constant(term->jacobian);
-}
-
-bool hn_is_gaussian(Sweep *sweep, Parts parts) {
-    Builder *b = &sweep->job->b;
-    NodeMap unknowns = {0};
-    for (size_t i = 0; i < parts.count; i++) {
-        const Part *part = parts.items[i];
-        if (part->is_integer || part->idle || !hn_is_constant(part->own->jacobian)) return false;
-        hn_map_node(b, &unknowns, part->input, part->input);
-    }
-    Terms readers = hn_readers_of(sweep, parts);
-    for (size_t k = 0; k < readers.count; k++) {
-        if (is_flat(readers.items[k])) continue;
-        Squares squares = squares_of(sweep, readers.items[k], parts);
-        if (!squares.residuals || !hn_is_affine(b, squares.residuals, &unknowns)) return false;
-    }
-    return true;
-}
 
 // ---- Drawing ----
 
@@ -213,8 +161,8 @@ bool hn_plan_gaussian(Sweep *sweep, Parts parts) {
     Nodes residuals = {0}, weights = {0};
     double budget = trifling_cost, rows = 0;
     for (size_t k = 0; k < readers.count; k++) {
-        if (is_flat(readers.items[k])) continue;
-        Squares squares = squares_of(sweep, readers.items[k], parts);
+        Squares squares = readers.items[k]->squares;
+        if (!squares.residuals) continue;  // a flat prior
         PUSH(b->c, residuals, squares.residuals);
         PUSH(b->c, weights, squares.weight);
         rows += (double)squares.residuals->length;

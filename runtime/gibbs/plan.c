@@ -70,7 +70,7 @@ static void add_part(Sweep *sweep, const Coordinates *at) {
     PUSH(&job->c, sweep->parts, hn_copy(&job->c, &part, 1, sizeof part));
 }
 
-static void add_term(Sweep *sweep, const Factor *factor) {
+static void add_term(Sweep *sweep, const Factor *factor, SweepKind kind) {
     Job *job = sweep->job;
     Term *term = NULL;
     for (size_t i = 0; i < sweep->parts.count; i++)
@@ -79,7 +79,8 @@ static void add_term(Sweep *sweep, const Factor *factor) {
     Node *nodes[] = {factor->log_density, term->jacobian};
     hn_rebuild(&job->b, nodes, 2, &sweep->values, NULL, NULL);
     term->density = nodes[0], term->jacobian = nodes[1];
-    Parts read = hn_parts_read(sweep, nodes, 2);
+    if (kind != SWEEP_INTEGERS) term->squares = hn_find_squares(sweep, factor);
+    Parts read = term->parts = hn_parts_read(sweep, nodes, 2);
     for (size_t i = 0; i < read.count; i++)
         if (read.items[i]->own != term) PUSH(&job->c, read.items[i]->readers, term);
     PUSH(&job->c, sweep->terms, term);
@@ -143,40 +144,6 @@ static void plan_part(Sweep *sweep, Part *part) {
 }
 
 // ---- Blocks ----
-
-static Parts joined(Sweep *sweep, Parts parts, Part *part) {
-    Parts all = {0};
-    for (size_t i = 0; i <= parts.count; i++)
-        PUSH(&sweep->job->c, all, i < parts.count ? parts.items[i] : part);
-    return all;
-}
-
-static bool shares_a_term(Sweep *sweep, Parts parts, Part *part) {
-    size_t apart = hn_readers_of(sweep, parts).count + part->readers.count;
-    return hn_readers_of(sweep, joined(sweep, parts, part)).count < apart;
-}
-
-// Grows a block from each unknown that could be drawn as a normal, by those that are linear together with it.
-static void plan_linear_blocks(Sweep *sweep) {
-    enum { MOST_PARTS = 64 };
-    Parts left = {0};
-    for (size_t i = 0; i < sweep->parts.count; i++) {
-        Part *part = sweep->parts.items[i];
-        if (!part->method && hn_is_gaussian(sweep, hn_one_part(sweep, part)))
-            PUSH(&sweep->job->c, left, part);
-    }
-    while (left.count) {
-        Parts block = hn_one_part(sweep, left.items[--left.count]);
-        for (size_t i = left.count; i-- > 0 && block.count < MOST_PARTS;) {
-            Parts larger = joined(sweep, block, left.items[i]);
-            if (!shares_a_term(sweep, block, left.items[i]) || !hn_is_gaussian(sweep, larger)) continue;
-            block = larger;
-            left.items[i] = left.items[--left.count];
-            i = left.count;
-        }
-        if (block.count > 1) hn_plan_gaussian(sweep, block);
-    }
-}
 
 static void add_named(Sweep *sweep, Parts *block, const char *name, size_t length) {
     size_t found = 0;
@@ -258,13 +225,13 @@ const Sweep *hn_plan_sweep(Posterior *p, SweepKind kind) {
     *sweep = (Sweep){job, .state_size = p->held_length};
     for (size_t i = 0; i < p->held.count; i++) add_part(sweep, &p->held.items[i]);
     for (size_t i = 0; i < p->sampled.count; i++) add_part(sweep, &p->sampled.items[i]);
-    for (size_t i = 0; i < p->kept.count; i++) add_term(sweep, p->kept.items[i]);
+    for (size_t i = 0; i < p->kept.count; i++) add_term(sweep, p->kept.items[i], kind);
     plan_start(sweep);
     if (kind == SWEEP_WITH_PROPOSAL) hn_plan_hastings(sweep);
     if (kind == SWEEP_ALL && job->model->options.blocks) plan_named_blocks(sweep, job->model->options.blocks);
     for (size_t i = 0; i < p->held.count; i++)
         if (!sweep->parts.items[i]->method) plan_part(sweep, sweep->parts.items[i]);
-    if (kind != SWEEP_INTEGERS) plan_linear_blocks(sweep);
+    if (kind != SWEEP_INTEGERS) hn_plan_linear_blocks(sweep);
     for (size_t i = 0; kind != SWEEP_INTEGERS && i < sweep->parts.count; i++)
         if (!sweep->parts.items[i]->method) plan_part(sweep, sweep->parts.items[i]);
     sweep->state_size++;  // for a count of the sweeps that have tuned

@@ -9,17 +9,27 @@
 #include "math/linalg.h"
 #include "math/rng.h"
 
+typedef struct Part Part;
+typedef LIST(Part *) Parts;
+
+// A normal term's log density is -weight * sum(residuals^2) / 2, but for what its spread adds.
+typedef struct {
+    Node *residuals, *weight, *spread;  // all NULL for a term that is not normal
+} Squares;
+
 // A factor's share of the log density, over the parts' inputs.
 typedef struct {
     const Factor *factor;
     Node *density;
-    Node *jacobian;  // for an integer, 0 within its support and -inf outside
+    Node *jacobian;   // for an integer, 0 within its support and -inf outside
+    Squares squares;  // only if real numbers are updated
+    Parts parts;      // that it reads
 } Term;
 
 typedef LIST(const Term *) Terms;
 
 // A sampled unknown, as free real numbers or as integers.
-typedef struct {
+struct Part {
     const Factor *factor;
     Node *input;  // a setting
     size_t offset;
@@ -28,9 +38,7 @@ typedef struct {
     Terms readers;       // the terms that read it, its own first
     const double *idle;  // by repeat: nonzero if the user's proposal moves it instead; or NULL
     const char *method;  // set once it has its updates
-} Part;
-
-typedef LIST(Part *) Parts;
+};
 
 // A program whose inputs are parts. What does not read a moving part is worked out once for each update.
 typedef struct {
@@ -119,8 +127,11 @@ size_t hn_parts_length(Parts parts);
 // By enumeration or slice sampling, a colour at a time, where the conditional is the sum of `densities`.
 void hn_plan_sites(Sweep *sweep, Part *part, Nodes densities);
 
+Squares hn_find_squares(Sweep *sweep, const Factor *factor);
 // Whether the parts' joint conditional is normal.
 bool hn_is_gaussian(Sweep *sweep, Parts parts);
+// Draws as blocks the parts, with no update yet, that are linear together.
+void hn_plan_linear_blocks(Sweep *sweep);
 // False, with nothing added, if an exact joint draw would cost too much.
 bool hn_plan_gaussian(Sweep *sweep, Parts parts);
 

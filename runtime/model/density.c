@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "autodiff/autodiff.h"
+#include "gibbs/forms.h"
 #include "optimise/optimise.h"
 
 // DOUBT is 0 if the fast program's assumptions held and its gradient is finite.
@@ -104,6 +105,7 @@ void hn_run_passes(Job *job, Node **roots, size_t count) {
                      hn_pass_is_on(job, "inverses"),
                      note_rewrite,
                      job};
+    if (hn_pass_is_on(job, "gathers")) hn_narrow_gathers(&job->b, roots, count);
     hn_optimise(&job->b, roots, count, &passes);
 }
 

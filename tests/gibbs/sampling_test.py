@@ -104,6 +104,27 @@ class SamplingTest(HunchTest):
         self.assertAlmostEqual(fit["variables"]["b"]["sd"] * math.sqrt(squares), 1, delta=0.06)
         self.assertGreater(fit["variables"]["b"]["ess_bulk"], 1500)
 
+    def test_hundreds_of_statements_form_one_block(self):
+        lines = ["s ~ gamma(9, 9)", "x0 ~ normal(0, 1)"]
+        lines += [f"x{i} ~ normal(x{i - 1} / 2, s)" for i in range(1, 200)]
+        self.assertIn(
+            "x0: exact normal draws, in a block of 200",
+            self.run_model("explain", "\n".join(lines), *GIBBS).stdout,
+        )
+
+    def test_labels_that_pick_long_rows(self):
+        words = [1 + i % 40 for i in range(60)]
+        model = """data int word[N]
+            for k in 1:2 { P[k] = softmax((1:40) * (k - 1.5) / 10) }
+            w ~ beta(1, 1)
+            z[1:N] ~ categorical([w, 1 - w])
+            word ~ categorical(P[z])"""
+        want = self.sample(model, "--save", "w", "--disable-pass", "gathers", data={"word": words})[
+            "variables"
+        ]["w"]
+        got = self.sample(model, "--save", "w", *GIBBS, data={"word": words})["variables"]["w"]
+        self.assertLess(abs(got["mean"] - want["mean"]), 4.5 * math.hypot(got["mcse"], want["mcse"]))
+
     def test_an_improper_block_is_not_trusted(self):
         model = "data real y\na ~ flat()\nb ~ flat()\ny ~ normal(a + b, 1)"
         self.sample(model, *GIBBS, "--draws", 200, data={"y": 1}, status=3)
