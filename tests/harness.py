@@ -55,6 +55,12 @@ class HunchTest(unittest.TestCase):
         """What `sample --json` prints."""
         return json.loads(self.run_model("sample", model, "--json", "--seed", seed, *args, **options).stdout)
 
+    def simulate(self, model, *args, seed=1, **options):
+        """What `simulate --json` prints."""
+        return json.loads(
+            self.run_model("simulate", model, "--json", "--seed", seed, *args, **options).stdout
+        )
+
     def logp(self, model, at, *args, **options):
         """What `logp` prints at the point `at`, a dict."""
         point = self.write("at.json", at)

@@ -29,6 +29,7 @@ include %D%/discrete/local.mk
 include %D%/gibbs/local.mk
 include %D%/infer/local.mk
 include %D%/filter/local.mk
+include %D%/simulate/local.mk
 include %D%/report/local.mk
 include %D%/predict/local.mk
 include %D%/cli/local.mk

@@ -29,7 +29,8 @@ hunch_fit *hunch_simulate(const hunch_model *model, const hunch_simulate_options
     Simulation s = {.backend = {.info = {"simulate", hn_chainless_stats, 1, .is_chainless = true,
                                          .is_gradient_free = true},
                                 .takes = TAKES_PROPOSAL,
-                                .run = hn_run_simulation},
+                                .run = hn_run_simulation,
+                                .close = hn_close_simulation},
                     .model = *model};
     if (options) s.options = *options;
     const hunch_simulate_options *o = &s.options;
@@ -49,8 +50,6 @@ hunch_fit *hunch_simulate(const hunch_model *model, const hunch_simulate_options
                                     .on_progress = o->on_progress};
         fit = hn_run_model(model, &s.backend, &s.target, &run, error);
     }
-    hn_close_bulk(&s.pilot);
-    hn_close_bulk(&s.bulk);
     hn_job_free(s.job);
     return fit;
 }

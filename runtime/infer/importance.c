@@ -1,4 +1,5 @@
 // Importance sampling: from the user's proposal, or else from the better of the prior and a fitted Student-t.
+#include "infer/elbo.h"
 #include "math/pareto.h"
 #include "simulate/bulk.h"
 #include "simulate/weighing.h"
@@ -6,12 +7,14 @@
 enum {
     PILOT = 4096,
     REFINEMENTS = 3,
+    HOPELESS_ESS = 10,
     FEWEST_PARTICLES = 16384,
     MOST_DEFAULT_PARTICLES = 1 << 22,
     MOST_PARTICLES = 1 << 27
 };
-// The prior gives bounded weights and misses no mode, so it serves whenever it is this efficient.
-static const double efficient = 0.05, most_default_cost = 2e10;
+// The prior gives bounded weights and misses no mode, so it serves whenever it is efficient. While it is
+// merely usable, only a close fit replaces it. These are shares of the draws that are effective.
+static const double efficient = 0.05, usable = 0.0025, close_fit = 0.5, most_default_cost = 1e10;
 
 typedef struct {
     Job *job;
@@ -59,10 +62,11 @@ static void refine(Run *run, Laplace *laplace) {
 }
 
 // A fit that sits on one of several modes has even weights, but finds too little mass.
-static bool is_better(const Weights *fitted, const Weights *prior) {
+static bool is_better(const Weights *fitted, const Weights *other) {
     double errors[2],
-        shortfall = hn_log_mean_weight(prior, &errors[0]) - hn_log_mean_weight(fitted, &errors[1]);
-    return hn_effective_draws(fitted) > hn_effective_draws(prior) &&
+        shortfall = hn_log_mean_weight(other, &errors[0]) - hn_log_mean_weight(fitted, &errors[1]);
+    bool finds_more = shortfall < -4 * hypot(errors[0], errors[1]);
+    return (finds_more || hn_effective_draws(fitted) > hn_effective_draws(other)) &&
            !(shortfall > 4 * hypot(errors[0], errors[1]));
 }
 
@@ -73,26 +77,45 @@ static const char *obstacle_to_fitting(const Target *target) {
     return NULL;
 }
 
+static Weights refine_and_try(Run *run, Laplace *laplace) {
+    refine(run, laplace);
+    Pool pilot = hn_laplace_pool(run, laplace, true, PURPOSE_PILOT);
+    return try_out(&pilot);
+}
+
+// A hierarchy's mode lies far from its mass, or is a spike. The variational fit is then a better start.
+static Weights fit_proposal(Run *run, Laplace *laplace) {
+    hn_open_workers(run);
+    *laplace = hn_fit_laplace(run);
+    Weights at_modes = laplace->count ? refine_and_try(run, laplace) : (Weights){0};
+    if (hn_effective_draws(&at_modes) >= close_fit / 2 * PILOT || laplace->count > 1) return at_modes;
+    GaussianFit gaussian = hn_maximise_elbo(run, run->target->dimension > MOST_DEFAULT_FULL_RANK);
+    if (!gaussian.has_settled) return at_modes;
+    Axes axes = hn_new_axes(&run->context, run->target->dimension, false);
+    hn_copy_axes(&axes, &gaussian.axes);
+    Laplace student = hn_student(&axes);
+    Weights variational = refine_and_try(run, &student);
+    if (laplace->count && !is_better(&variational, &at_modes)) return at_modes;
+    *laplace = student;
+    return variational;
+}
+
 static bool prefers_fit(Run *run, Importance *s, Pool *forward) {
     if (s->job->proposal) return false;
     Weights prior = forward ? try_out(forward) : (Weights){0};
     const char *obstacle = obstacle_to_fitting(run->target);
     if (forward && (obstacle || hn_effective_draws(&prior) >= efficient * PILOT)) return false;
-    if (!obstacle) {
-        hn_open_workers(run);
-        s->laplace = hn_fit_laplace(run);
-    }
+    Weights fitted = obstacle ? (Weights){0} : fit_proposal(run, &s->laplace);
     if (!s->laplace.count && forward) return false;
     if (!s->laplace.count)
         hn_fail(&run->context, NOWHERE,
                 "the prior cannot be drawn from, and no proposal can be fitted, since %s; give one with "
                 "--proposal",
                 obstacle ? obstacle : "the posterior has no mode");
-    refine(run, &s->laplace);
     if (!forward) return true;
-    Pool pilot = hn_laplace_pool(run, &s->laplace, true, PURPOSE_PILOT);
-    Weights fitted = try_out(&pilot);
-    return is_better(&fitted, &prior);
+    double share = hn_effective_draws(&prior) / PILOT;
+    bool is_affordable = share >= usable && forward->cost * 2 * DEFAULT_CHAINLESS_DRAWS / share <= most_default_cost;
+    return is_better(&fitted, &prior) && (!is_affordable || hn_effective_draws(&fitted) >= close_fit * PILOT);
 }
 
 // How many particles to take in all, as far as can be told from those so far.
@@ -101,6 +124,8 @@ static size_t wanted_particles(const Run *run, const Pool *pool, const Weights *
     double most = fmin(fmax(most_default_cost / pool->cost, FEWEST_PARTICLES), MOST_DEFAULT_PARTICLES);
     double draws = fmax((double)hn_wanted_draws(run), DEFAULT_CHAINLESS_DRAWS),
            ess = hn_effective_draws(weights);
+    if (ess < HOPELESS_ESS && (double)weights->count >= fmax(most / 16, FEWEST_PARTICLES))
+        return weights->count;
     double needed = !weights->count    ? 0
                     : ess >= 2 * draws ? (double)weights->count
                                        : 2.1 * draws / ess * (double)weights->count;

@@ -28,9 +28,18 @@ static void settle_shares(Laplace *laplace) {
     }
 }
 
+// In many dimensions, very heavy tails would waste most draws.
+static double degrees_for(size_t dimension) { return 4 + (double)dimension / 2; }
+
+Laplace hn_student(const Axes *axes) {
+    Laplace laplace = {.bells = {{*axes, .share = 1}}, .count = 1, .degrees = degrees_for(axes->dimension)};
+    settle_shares(&laplace);
+    return laplace;
+}
+
 Laplace hn_fit_laplace(Run *run) {
     size_t dimension = run->target->dimension, starts = dimension <= 50 ? MOST_MODES : 2;
-    Laplace laplace = {.degrees = 4 + (double)dimension / 4};
+    Laplace laplace = {.degrees = degrees_for(dimension)};
     Peak peaks[MOST_MODES];
     double log_masses[MOST_MODES], greatest = -INFINITY;
     for (size_t start = 0; dimension <= MOST_CURVED_DIMENSION && start < starts; start++) {

@@ -22,6 +22,8 @@ typedef struct {
 Peak hn_find_mode(Run *run, bool with_curvature);
 Laplace hn_fit_laplace(Run *run);
 
+// The one Student-t with these axes.
+Laplace hn_student(const Axes *axes);
 // The one Gaussian that is standard in these axes.
 Laplace hn_gaussian(const Axes *axes);
 

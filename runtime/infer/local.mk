@@ -9,3 +9,4 @@ libcore_la_SOURCES += %D%/ascent.c %D%/ascent.h %D%/axes.c %D%/axes.h %D%/peak.c
 libcore_la_SOURCES += %D%/importance.c %D%/rejection.c %D%/vi.c
 libcore_la_SOURCES += %D%/optimize.c
 libcore_la_SOURCES += %D%/ranks.c %D%/shared_rounds.c %D%/shared_windows.c
+libcore_la_SOURCES += %D%/elbo.c %D%/elbo.h

@@ -5,7 +5,7 @@
 #include "model/posterior.h"
 #include "simulate/pool.h"
 
-// One program, and a machine for each thread. All zero is safe to close.
+// One program, and a machine for each thread. Close it before its run ends; all zero is safe to close.
 typedef struct {
     const Program *program;
     size_t batch, column_count;

@@ -71,8 +71,9 @@ void hn_compile_terms(Run *run, Simulation *simulation);
 
 // How many of the draws the fit may hold.
 size_t hn_kept_draws(const Simulation *simulation);
-// A Backend's `run`, for a Simulation.
+// A Backend's `run` and `close`, for a Simulation.
 void hn_run_simulation(Run *run);
+void hn_close_simulation(Run *run);
 
 // ---- fake_data.c ----
 

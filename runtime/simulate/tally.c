@@ -313,7 +313,7 @@ size_t hn_kept_draws(const Simulation *s) {
 }
 
 void hn_run_simulation(Run *run) {
-    Simulation *s = (Simulation *)run->backend;
+    Simulation *s = run->state = (Simulation *)run->backend;
     const hunch_simulate_options *options = &s->options;
     size_t draws = most_draws(options);
     Tallier t = {run, s, .kept = hn_wanted_draws(run)};
@@ -326,4 +326,10 @@ void hn_run_simulation(Run *run) {
     if (!options->tolerance) run_until(&t, draws, (double)draws);
     if (s->log_weight) give_resample(&t);
     conclude(&t, shortfall);
+}
+
+void hn_close_simulation(Run *run) {
+    Simulation *s = run->state;
+    hn_close_bulk(&s->pilot);
+    hn_close_bulk(&s->bulk);
 }
