@@ -114,7 +114,8 @@ static bool prefers_fit(Run *run, Importance *s, Pool *forward) {
                 obstacle ? obstacle : "the posterior has no mode");
     if (!forward) return true;
     double share = hn_effective_draws(&prior) / PILOT;
-    bool is_affordable = share >= usable && forward->cost * 2 * DEFAULT_CHAINLESS_DRAWS / share <= most_default_cost;
+    bool is_affordable =
+        share >= usable && forward->cost * 2 * DEFAULT_CHAINLESS_DRAWS / share <= most_default_cost;
     return is_better(&fitted, &prior) && (!is_affordable || hn_effective_draws(&fitted) >= close_fit * PILOT);
 }
 
