@@ -19,7 +19,9 @@ const hunch_summary *hunch_fit_summary(const hunch_fit *fit, size_t column) {
 }
 
 bool hunch_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_error *error) {
-    if (fit->info.particles) return hn_error(error, HUNCH_BAD_OPTION, "a filter keeps no draws");
+    if (fit->info.particles)
+        return (fit->columns && (interval == 0 || interval == fit->interval)) ||
+               hn_error(error, HUNCH_BAD_OPTION, "a filter keeps no draws, so its summary cannot be changed");
     if (fit->info.draws && !fit->values) return hn_error(error, HUNCH_BAD_OPTION, "the draws were discarded");
     return hn_settle_interval(&interval, error) && hn_fit_summarise(fit, interval, threads, error) &&
            hn_judge(fit, error);

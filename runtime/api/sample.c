@@ -55,7 +55,6 @@ hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *op
 
 bool hunch_fit_save(const hunch_fit *fit, const hunch_model *model, const char *folder, bool force,
                     hunch_error *error) {
-    if (fit->info.particles) return hn_error(error, HUNCH_BAD_OPTION, "a filter keeps no draws to save");
     Recipe recipe = {0};
     bool done = (!model || make_recipe(model, true, &recipe, error)) &&
                 hn_fit_save(fit, &recipe, folder, force, error);

@@ -9,6 +9,10 @@
 
 static Status check_usage(const Arguments *a) {
     if (a->state && !a->stream) return complain(STATUS_BAD_USAGE, "--state needs --stream");
+    if (a->output && (a->stream || a->no_summary))
+        return complain(
+            STATUS_BAD_USAGE,
+            "a filter saves only its summary, so --output cannot go with --stream or --no-summary");
     for (size_t i = 0; a->stream && i < a->data.count; i++)
         if (strcmp(a->data.items[i], "-") == 0)
             return complain(STATUS_BAD_USAGE,
@@ -29,6 +33,8 @@ static Status filter_series(const Arguments *arguments, hunch_filter_options *op
     size_t already_said = 0;
     while (hunch_model_warning(model, already_said)) already_said++;
     status = fit ? print_fit(arguments, fit, already_said) : report_error(&error);
+    if (fit && arguments->output && !hunch_fit_save(fit, model, arguments->output, arguments->force, &error))
+        status = report_error(&error);
     if (fit && hunch_fit_about(fit)->interrupted) {
         if (status != STATUS_BAD_INPUT) status = STATUS_INTERRUPTED;
         fputs("Interrupted.\n", stderr);
@@ -164,8 +170,9 @@ static Status run_filter(const Arguments *a) {
     return status;
 }
 
-const Command filter_command = {"filter", "MODEL", "Filter or smooth the states of a state-space model.",
-                                "--data --column --set --link --from --particles --proposal --resample "
-                                "--resample-below --smooth --stream "
-                                "--state --seed --threads --save --interval --no-summary --json",
-                                run_filter};
+const Command filter_command = {
+    "filter", "MODEL", "Filter or smooth the states of a state-space model.",
+    "--data --column --set --link --from --particles --proposal --resample "
+    "--resample-below --smooth --stream "
+    "--state --output --force --seed --threads --save --interval --no-summary --json",
+    run_filter};

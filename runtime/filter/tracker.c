@@ -117,6 +117,7 @@ void hn_open_tracker(Tracker *t, const char *method) {
     t->fit->is_chainless = true, t->fit->interval = options->interval;
     t->fit->info.method = method, t->fit->info.seed = options->seed,
     t->fit->info.particles = options->particles;
+    t->fit->model_name = "model", t->fit->settings.seed = options->seed;
 }
 
 void hn_close_tracker(Tracker *t) {

@@ -19,6 +19,8 @@ static Estimate estimate_of(Page *page, const hunch_variable *variable, size_t o
     if (variable->kind == HUNCH_ANGLE && page->draws)
         hn_require(page->c, hn_summarise_angle(page->fit, hn_column_of(e.quantity), &e.summary) ||
                                 hn_no_memory(page->c->error));
+    if (variable->kind == HUNCH_ANGLE && page->fit->directions)
+        e.summary = page->fit->directions[hn_column_of(e.quantity)];
     return e;
 }
 
@@ -58,7 +60,7 @@ static void add_row(Page *page, const Estimate *e, const Range *range) {
     for (size_t i = CELL_MEAN; i <= CELL_UPPER; i++) HTML(page, "<td>%s", cells.text[i]);
     HTML(page, "<td%s>%s<td%s>%s", fmin(s->ess_bulk, s->ess_tail) < WANTED_ESS ? " class=bad" : "",
          cells.text[s->ess_tail < s->ess_bulk ? CELL_ESS_TAIL : CELL_ESS_BULK],
-         s->rhat > WANTED_RHAT ? " class=bad" : "", cells.text[CELL_RHAT]);
+         s->rhat > WANTED_RHAT ? " class=bad" : "", isnan(s->rhat) ? "" : cells.text[CELL_RHAT]);
     if (range && range->high > range->low) add_bar(page, s, *range);
 }
 
@@ -145,12 +147,32 @@ static void add_array(Page *page, const hunch_variable *variable) {
     HTML(page, "<h3>");
     hn_page_text(page, variable->name);
     HTML(page, "%s</h3>", variable->is_imputed ? " <span class=note>(missing values)</span>" : "");
-    if (count <= most)
+    if (count <= most && !(page->fit->info.particles && variable->shape[0] > END_ROWS))
         add_table(page, estimates, count, most);
     else if (variable->labels[0] || variable->elements || count > MOST_BANDS * variable->shape[0])
         add_ranking(page, estimates, count);
     else
         add_series(page, estimates, count);
+}
+
+// Each point shows the worst of the steps that it stands for.
+void hn_page_particles(Page *page) {
+    const hunch_fit_info *info = &page->fit->info;
+    size_t points = info->steps < BAND_POINTS ? info->steps : BAND_POINTS;
+    Plot plot = {
+        1, (double)info->steps, 0, (double)info->particles, .width = 960, .height = 140, .has_y_axis = true};
+    HTML(page,
+         "<h2>Particles</h2><figure><figcaption class=note>Their effective number after each step. Where it "
+         "nears 0, the model did not expect the observation.</figcaption>");
+    hn_plot_begin(page, &plot);
+    hn_path_begin(&plot, "line");
+    for (size_t i = 0, step = 0; i < points; i++) {
+        double least = INFINITY;
+        while (step < (i + 1) * info->steps / points) least = fmin(least, info->step_ess[step++]);
+        hn_path_to(&plot, (double)step, least, !i);
+    }
+    hn_path_end(&plot);
+    hn_plot_end(&plot);
 }
 
 void hn_page_intervals(Page *page) {

@@ -144,7 +144,9 @@ static void add_facts(Page *page) {
     HTML(page, "<p class=note>");
     hn_page_text(page, info->method);
     HTML(page, ", seed %" PRIu64 ": %zu quantities", info->seed, info->columns - info->stat_count);
-    if (fit->is_chainless)
+    if (info->particles)
+        HTML(page, " over %zu steps, with %zu particles.", info->steps, info->particles);
+    else if (fit->is_chainless)
         HTML(page, " in %zu draws.", info->draws);
     else
         HTML(page, " in %zu chain%s of %zu draws, with %zu divergence%s. R-hat is %s %.4g.", info->chains,
@@ -188,6 +190,7 @@ static void write_page(Context *c, void *argument) {
     choose_featured(page);
     if (page->model) hn_page_story(page);
     hn_page_intervals(page);
+    if (page->fit->info.steps) hn_page_particles(page);
     if (page->draws) hn_page_directions(page), hn_page_densities(page);
     if (page->draws && !page->fit->is_chainless) hn_page_traces(page), hn_page_pairs(page);
     if (page->draws && page->model) hn_page_replicates(page);

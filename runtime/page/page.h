@@ -68,6 +68,7 @@ void hn_figure(Page *page, Quantity quantity, const char *note);
 
 void hn_page_story(Page *page);
 void hn_page_intervals(Page *page);
+void hn_page_particles(Page *page);
 void hn_page_directions(Page *page);
 void hn_page_densities(Page *page);
 void hn_page_traces(Page *page);

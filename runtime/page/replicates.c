@@ -178,10 +178,7 @@ void hn_page_replicates(Page *page) {
         hn_page_excuse(page, "That failed:", &error);
         return;
     }
-    Context *outer = page->c, inner = {.arena = outer->arena, .error = outer->error};
-    page->c = &inner;
-    bool done = hn_protect(&inner, add_outcomes, &check);
-    page->c = outer;
+    bool done = hn_try_within(page->c, add_outcomes, &check);
     hunch_fit_free(check.drawn);
-    hn_require(outer, done);
+    hn_require(page->c, done);
 }

@@ -332,5 +332,7 @@ NewRows *hn_join_new_rows(Job *job, const hunch_data *data) {
         rows->has_grown |= size->total > size->fitted;
     }
     for (size_t i = 0; i < j.fields.count; i++) join_field(&j, i);
+    for (size_t i = 0; !rows->has_grown && i < j.sizes.count; i++)
+        rows->repeats_fitted |= j.sizes.items[i]->first_rows != NULL;
     return rows;
 }

@@ -243,7 +243,9 @@ static void start_result(Context *c, void *argument) {
     for (size_t i = 0; i < p->job->c.warnings.count; i++)
         PUSH(c, c->warnings, hn_format(c, "%s", p->job->c.warnings.items[i]));
     if (p->rows.repeats_fitted)
-        hn_warn(c, NOWHERE, "the new data begin with the fitted rows, so only the rest count as new");
+        hn_warn(c, NOWHERE, "the new data %s",
+                p->rows.has_grown ? "begin with the fitted rows, so only the rest count as new"
+                                  : "are the fitted rows, so none counts as new");
 }
 
 static bool summarise_element(void *predictor, size_t worker, size_t element, double *values) {

@@ -35,8 +35,9 @@ static bool is_numbered(const char *name, const char *prefix, const char *suffix
 bool hn_is_chain_file(const char *name) { return is_numbered(name, "chain-", ".csv"); }
 
 static bool belongs_to_a_fit(const char *name) {
-    static const char *const names[] = {MANIFEST_FILE, OUTCOME_FILE,    SUMMARY_FILE, MODEL_FILE,   DATA_FILE,
-                                        INIT_FILE,     CHECKPOINT_FILE, UNSAVED_FILE, "report.html"};
+    static const char *const names[] = {MANIFEST_FILE, OUTCOME_FILE, SUMMARY_FILE,    MODEL_FILE,
+                                        DATA_FILE,     INIT_FILE,    CHECKPOINT_FILE, UNSAVED_FILE,
+                                        FILTER_FILE,   "report.html"};
     for (size_t i = 0; i < HN_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0) return true;
     return hn_is_chain_file(name) || is_numbered(name, "import-", ".hunch");

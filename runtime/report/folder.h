@@ -13,6 +13,7 @@
 #define DATA_FILE "data.json"
 #define INIT_FILE "init.json"
 #define CHECKPOINT_FILE "checkpoint"
+#define FILTER_FILE "filter.json"
 #define UNSAVED_FILE "checkpoint.unsaved"
 
 typedef struct {

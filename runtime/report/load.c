@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "report/chain_reader.h"
+#include "report/filter_fit.h"
 #include "report/manifest.h"
 
 typedef struct {
@@ -143,6 +144,10 @@ static void load(Context *c, void *argument) {
     Loader *loader = argument;
     hunch_fit *fit = loader->fit;
     find_files(c, loader);
+    if (loader->is_hunchs && hn_folder_has(&loader->folder, FILTER_FILE)) {
+        hn_read_filter(&loader->folder, fit);
+        return;
+    }
     read_draws(c, loader);
     fit->settings.chains = fit->info.chains;
     if (fit->info.interrupted)

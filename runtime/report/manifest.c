@@ -263,7 +263,8 @@ bool hn_write_outcome(const Folder *folder, const hunch_fit *fit, hunch_error *e
     return hn_folder_write_text(folder, OUTCOME_FILE, &text, error);
 }
 
-static void declare_fit(Context *c, const Json *json, const Manifest *manifest, hunch_fit *fit) {
+static void declare_fit(Context *c, const Json *json, const Manifest *manifest, bool is_filter,
+                        hunch_fit *fit) {
     fit->model_name = hn_json_string(c, hn_json_member(c, json, "model"));
     fit->info.method = hn_json_string(c, hn_json_member(c, json, "method"));
     fit->max_depth = hn_json_natural(c, hn_json_member(c, json, "max_depth"));
@@ -276,7 +277,7 @@ static void declare_fit(Context *c, const Json *json, const Manifest *manifest, 
         PUSH(c, c->warnings, hn_json_string(c, item));
     const Json *stats = hn_json_member(c, json, "stats");
     hn_fit_set_stats(fit, hn_json_strings(c, stats), stats->count);
-    if (!stats->count) hn_json_reject(c, stats);
+    if (!stats->count && !is_filter) hn_json_reject(c, stats);
     for (const Json *item = hn_json_list(c, hn_json_member(c, json, "variables"))->first; item;
          item = item->next) {
         hunch_variable variable = read_variable(c, item);
@@ -300,7 +301,7 @@ Manifest hn_read_manifest(Context *c, const Folder *folder, hunch_fit *fit) {
     for (const Json *item = sources->first; item; item = item->next)
         files[manifest.recipe.file_count++].name = hn_json_string(c, item);
     manifest.recipe.files = files;
-    if (fit) declare_fit(c, json, &manifest, fit);
+    if (fit) declare_fit(c, json, &manifest, hn_folder_has(folder, FILTER_FILE), fit);
     return manifest;
 }
 

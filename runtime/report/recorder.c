@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "report/filter_fit.h"
+
 // Waiting for the disk guards against a power cut, and is worth it once there is this much work to lose.
 enum { SECONDS_BEFORE_SYNC = 30 };
 
@@ -97,13 +99,17 @@ static bool record_chain(Recorder *recorder, size_t chain, hunch_error *error) {
 
 bool hn_fit_save(const hunch_fit *fit, const Recipe *recipe, const char *path, bool force,
                  hunch_error *error) {
-    if (!fit->values) return hn_error(error, HUNCH_BAD_OPTION, "the fit holds no draws to save");
+    bool is_filter = fit->info.particles && fit->columns && !fit->info.row;
+    if (!fit->values && !is_filter)
+        return hn_error(error, HUNCH_BAD_OPTION, "the fit holds no draws to save");
     Recorder recorder = {0};
     bool done = hn_folder_claim(&recorder.folder, path, force, error) &&
                 hn_recorder_start(&recorder, fit, recipe, NULL, error);
     for (size_t chain = 0; done && chain < fit->info.chains; chain++)
         done = record_chain(&recorder, chain, error);
-    done = done && hn_record_last_rows(&recorder, error) && hn_record_outcome(&recorder, error);
+    done = done && hn_record_last_rows(&recorder, error) &&
+           (!is_filter || hn_write_filter(&recorder.folder, fit, error)) &&
+           hn_record_outcome(&recorder, error);
     hn_recorder_close(&recorder);
     return done;
 }

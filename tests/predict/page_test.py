@@ -70,6 +70,19 @@ class Report(SavedFitTest):
         longitude, latitude = map(float, re.search(r"longitude (.*)°, latitude (.*?)°", page.text).groups())
         self.assertLess(abs(longitude - 90) + abs(latitude - 53.13), 0.5)
 
+    def test_a_filter_is_saved_and_drawn_as_bands(self):
+        model = "data real y[T]\nh[1] ~ normal(0, 1)\nfor t in 2:T { h[t] ~ normal(h[t - 1], 1) }\n"
+        model += "y ~ normal(h, 1)\noutput turn = atan2(h, 1)"
+        flags = "--seed", 1, "--interval", 0.8, "--output", "fit", "--force"
+        for shown in [], ["--json"]:
+            printed = self.run_model("filter", model, *flags, *shown, data={"y": [0, 1] * 6}).stdout
+            self.assertEqual(self.hunch("summary", "fit", *shown).stdout, printed)
+        page = self.report()
+        self.assertEqual(page.headings()[1:], ["The model", "Estimates", "Particles"])
+        self.assertIn("80% intervals", page.text)
+        self.assertIn("From h[1] to h[12]", page.text)
+        self.assertIn("no draws", self.hunch("predict", "fit", status=1).stderr)
+
     def test_ten_thousand_unknowns_make_a_small_page(self):
         self.fit("x[1:5000] ~ normal(0, 1)\nz[1:100, 1:50] ~ exponential(1)", None, "--draws", 20, status=3)
         self.assertLess(len(self.report(status=3).source), 100_000)

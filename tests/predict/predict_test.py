@@ -155,6 +155,13 @@ class Labels(PredictTest):
         self.assert_moments(rows["y[1]"], 0, 3 * math.sqrt(1.5))
         self.assert_moments(rows["y[2]"], -1, math.sqrt(0.015))
 
+    def test_a_count_of_groups_that_is_plain_data_can_grow(self):
+        model = "data int J\ndata int g[N]\ndata real y[N]\na[1:J] ~ normal(0, 3)\ny ~ normal(a[g], 0.1)"
+        self.fit(model, {"J": 2, "g": [1, 2], "y": [1, -1]})
+        rows = self.predict({"J": 3, "g": [3, 2]})
+        self.assert_moments(rows["y[1]"], 0, 3)
+        self.assert_moments(rows["y[2]"], -1, math.sqrt(0.02))
+
     def test_summaries_of_fitted_groups_and_of_unknowns_are_kept(self):
         model = "data real y[N], x[N]\ndata category(J) g[N]\na[1:J] ~ normal(0, 1)\n"
         model += "m = sum_by(x, g) / sum_by(fill(1, N), g)\ny ~ normal((a - mean(a))[g] + m[g], 0.1)"
