@@ -150,6 +150,7 @@ typedef struct {
     Posterior *posterior;
     size_t *place;  // by a leaf's index: where its discrete factor is in `kept`, plus 1
     size_t *links;  // by place: a union-find of the clusters
+    size_t *next;   // by place: the next in its cluster, or the count
     Node **densities;
     const Factor **bounded;  // by place: a continuous unknown whose bounds read this one
 } Census;
@@ -203,9 +204,8 @@ static bool sum_cluster(const Census *census, size_t first, Factors *targets) {
     Cluster c = {.job = p->job, .b = &p->job->b};
     Factors members = {0};
     Nodes densities = {0};
-    for (size_t i = first; i < p->kept.count; i++) {
+    for (size_t i = first; i < p->kept.count; i = census->next[i]) {
         Factor *factor = p->kept.items[i];
-        if (cluster_of(census, i) != first) continue;
         PUSH(context, members, factor);
         PUSH(context, densities, census->densities[i]);
         if (!is_discrete_unknown(factor)) continue;
@@ -233,19 +233,25 @@ static bool sum_cluster(const Census *census, size_t first, Factors *targets) {
 void hn_sum_out(Posterior *p) {
     Context *context = &p->job->c;
     size_t count = p->kept.count, unknowns = 0;
-    Census census = {p, NEW_ARRAY(context, size_t, p->job->graph->factors.count),
-                     NEW_ARRAY(context, size_t, count), NEW_ARRAY(context, Node *, count),
+    Census census = {p,
+                     NEW_ARRAY(context, size_t, p->job->graph->factors.count),
+                     NEW_ARRAY(context, size_t, count),
+                     NEW_ARRAY(context, size_t, count),
+                     NEW_ARRAY(context, Node *, count),
                      NEW_ARRAY(context, const Factor *, count)};
     for (size_t i = 0; i < count; i++) {
-        census.links[i] = i;
+        census.links[i] = i, census.next[i] = count;
         if (is_discrete_unknown(p->kept.items[i]))
             census.place[p->kept.items[i]->value.node->index] = i + 1, unknowns++;
     }
     if (!unknowns) return;
     for (size_t i = 0; i < count; i++) link_factor(&census, i);
     bool *is_summed = NEW_ARRAY(context, bool, count), *has_unknown = NEW_ARRAY(context, bool, count);
-    for (size_t i = 0; i < count; i++)
-        has_unknown[cluster_of(&census, i)] |= is_discrete_unknown(p->kept.items[i]);
+    for (size_t i = count; i-- > 0;) {
+        size_t first = cluster_of(&census, i);
+        has_unknown[first] |= is_discrete_unknown(p->kept.items[i]);
+        if (i != first) census.next[i] = census.next[first], census.next[first] = i;
+    }
     Factors kept = {0};
     for (size_t i = 0; i < count; i++) {
         Factor *factor = p->kept.items[i];

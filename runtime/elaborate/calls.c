@@ -111,10 +111,22 @@ typedef struct {
     const Tensor *arguments;
 } Call;
 
+// Where the data alone breaks what a parameter states, that is an error.
+static void check_parameters(Elaborator *e, const Function *function, const Tensor *arguments) {
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        const Declaration *d = &function->parameters.items[i];
+        if (!d->constraint.low && !d->constraint.word && d->type != TYPE_INT) continue;
+        Requirement requirement = hn_requirement(e, &d->constraint, d->type == TYPE_INT);
+        hn_check(e, (Tensor[]){arguments[i]}, &requirement,
+                 hn_format(e->c, "the argument '%s' of %s", d->name, function->name));
+    }
+}
+
 static Tensor run_call(Elaborator *e, const void *user) {
     const Call *call = user;
     const Function *function = call->function;
     Frame outside = hn_enter(e, function->module, function->parameters, call->arguments, function->name);
+    if (!function->is_extern && !hn_in_library(e)) check_parameters(e, function, call->arguments);
     Tensor result =
         function->is_extern ? hn_call_extern(e, function, call->arguments) : hn_run_body(e, function->body);
     e->at = outside;

@@ -104,6 +104,12 @@ static bool is_masked(const Mask *mask, Tensor t, size_t element) {
     return at < condition.node->length && (hn_constant_at(condition.node, at) != 0) != mask->wanted;
 }
 
+bool hn_is_left_to_chance(Elaborator *e, Tensor t, size_t element) {
+    for (const Mask *mask = e->mask; mask; mask = mask->outer)
+        if (!(mask->condition.node->depends & ~ON_SETTING) && is_masked(mask, t, element)) return false;
+    return e->mask && !hn_in_library(e) && !e->members;
+}
+
 bool hn_is_excused(Elaborator *e, Tensor t, size_t element) {
     for (const Mask *mask = e->mask; mask; mask = mask->outer)
         if (is_masked(mask, t, element)) return true;

@@ -391,7 +391,8 @@ static _Noreturn void fail_missing(Elaborator *e, const Variable *variable, size
 
 void hn_note_missing(Elaborator *e, Variable *variable, Tensor given) {
     for (size_t i = 0; given.trace && i < given.node->length; i++) {
-        if (!isnan(hn_constant_at(given.node, i)) || hn_is_excused(e, given, i)) continue;
+        if (!isnan(hn_constant_at(given.node, i))) continue;
+        if (hn_is_excused(e, given, i) && !hn_is_left_to_chance(e, given, i)) continue;
         size_t element = i;
         for (const Trace *trace = given.trace; trace->from; trace = trace->from)
             element = hn_map_at(trace->map, element);

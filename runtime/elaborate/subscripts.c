@@ -167,12 +167,21 @@ bool hn_check_subscript(Elaborator *e, const char *name, const Subscript *subscr
     if (subscript->kind == SUBSCRIPT_WHOLE || !index->length ||
         (index->range.low >= 1 && index->range.high <= (double)size))
         return true;
+    bool has_warned = false;
     for (size_t i = 0; i < index->length; i++) {
         double value = hn_constant_at(index, i);
-        if ((value >= 1 && value <= (double)size) ||
-            (excusable && (hn_in_library(e) || hn_is_excused(e, subscript->index, i))))
-            continue;
+        if ((value >= 1 && value <= (double)size) || (excusable && hn_in_library(e))) continue;
+        bool is_excused = excusable && hn_is_excused(e, subscript->index, i);
+        if (is_excused && (has_warned || !hn_is_left_to_chance(e, subscript->index, i))) continue;
         const char *text = hn_describe(e, subscript->index, i);
+        if (is_excused) {
+            hn_warn(e->c, subscript->span,
+                    "the index %s is out of range for '%s', so any point that takes this side of the 'if' "
+                    "has zero density",
+                    text, name);
+            has_warned = true;
+            continue;
+        }
         if (value < 1)
             hn_fail(e->c, subscript->span, "the index %s is out of range for '%s', whose indices start at 1",
                     text, name);

@@ -1,8 +1,6 @@
 // Integrates out each unknown whose only children are conjugate observations.
 #include "gibbs/collapse.h"
 
-#include <string.h>
-
 #include "gibbs/forms.h"
 #include "gibbs/pairs.h"
 
@@ -17,24 +15,21 @@ static bool reads_an_integer(Builder *b, Node *node) {
     return false;
 }
 
-static size_t position_in(const Factors *factors, const Factor *factor) {
-    size_t at = 0;
-    while (at < factors->count && factors->items[at] != factor) at++;
-    return at;
+static bool has_gone(const Table *gone, const Factor *factor) {
+    return hn_table_get(gone, &factor, sizeof(Factor *));
 }
 
-static void drop(Factors *factors, const Factor *factor) {
-    size_t at = position_in(factors, factor);
-    memmove(factors->items + at, factors->items + at + 1, (--factors->count - at) * sizeof(Factor *));
+static void drop(Posterior *p, Table *gone, const Factor *factor) {
+    *hn_table_slot(&p->job->c, gone, &factor, sizeof(Factor *)) = p;
 }
 
 // A child that has gone with another unknown is no longer there to take.
-static bool absorb_all(const Posterior *p, Evidence *evidence, const Factors *children) {
+static bool absorb_all(const Posterior *p, const Table *gone, Evidence *evidence, const Factors *children) {
     for (size_t i = 0; i < children->count; i++)
         if (children->items[i]->kind != FACTOR_OBSERVED) return false;
     for (size_t i = 0; i < children->count; i++) {
         const Factor *child = children->items[i];
-        if (position_in(&p->kept, child) == p->kept.count || !hn_absorb(evidence, child) ||
+        if (has_gone(gone, child) || !hn_absorb(evidence, child) ||
             reads_an_integer(&p->job->b, child->log_density))
             return false;
     }
@@ -61,15 +56,16 @@ static Node *remainder_of(const Evidence *evidence, const Factors *children) {
     return hn_substitute(b, gap, evidence->unknown->value.node, hn_evidence_reference(evidence));
 }
 
-static void try_to_collapse(Posterior *p, const Factor *unknown, const Factors *children) {
+static void try_to_collapse(Posterior *p, Table *gone, const Factor *unknown, const Factors *children) {
     Evidence evidence = {.job = p->job, .unknown = unknown};
-    if (unknown->law->support || !hn_is_conjugate(&evidence) || !absorb_all(p, &evidence, children)) return;
+    if (unknown->law->support || !hn_is_conjugate(&evidence) || !absorb_all(p, gone, &evidence, children))
+        return;
     if (!hn_is_conjugate(&evidence) || !is_worth_while(&evidence, children)) return;
     if (reads_an_integer(&p->job->b, unknown->log_density)) return;
     Node *marginal = hn_log_marginal(&evidence);
     if (!marginal) return;
-    drop(&p->kept, unknown);
-    for (size_t i = 0; i < children->count; i++) drop(&p->kept, children->items[i]);
+    drop(p, gone, unknown);
+    for (size_t i = 0; i < children->count; i++) drop(p, gone, children->items[i]);
     add_target(p, unknown, marginal);
     add_target(p, unknown, remainder_of(&evidence, children));
     PUSH(&p->job->c, p->collapsed, (Collapsed){unknown, hn_conjugate_draw(&evidence)});
@@ -79,7 +75,12 @@ static void try_to_collapse(Posterior *p, const Factor *unknown, const Factors *
 
 void hn_collapse(Posterior *p) {
     const Factors *children = hn_find_children(p->job, &p->kept), *written = &p->job->graph->factors;
+    Table gone = {0};
     // Later unknowns lie lower in a hierarchy, and there are more of them.
     for (size_t i = written->count; i-- > 0;)
-        if (children[i].count) try_to_collapse(p, written->items[i], &children[i]);
+        if (children[i].count) try_to_collapse(p, &gone, written->items[i], &children[i]);
+    size_t count = 0;
+    for (size_t i = 0; i < p->kept.count; i++)
+        if (!has_gone(&gone, p->kept.items[i])) p->kept.items[count++] = p->kept.items[i];
+    p->kept.count = count;
 }

@@ -59,6 +59,9 @@ VALUES = [
         "'*' of x[1] = 0 (data.csv:2) and inf",
     ),
     ("u = cholesky([[1, 2], [0, 5]])", "symmetric and positive definite"),
+    ("y ~ normal(if a > 0 then m else 0, 1)", "m[2] is missing"),
+    ("fn f(v in (0, inf)) = log(v)\nu = f(x)", ":4:5:", "'v' of f", "x[3] = -0.9"),
+    ("fn f(int v) = v\nu = f(x)", "'v' of f must be a whole number"),
     ("u = 3 // k", "divided by k[1] = 0"),
     ("u = 4611686018427387904 * n", "overflows a 64-bit int"),
     ("u = sort([9007199254740993, 1])", "below 2^53"),
@@ -92,6 +95,7 @@ class MistakesTest(HunchTest):
         for model, words in [
             ("y ~ normal(0, a)", "'a' can be below 0"),
             ("u[1:N] ~ normal(a, 1) in (x, inf); y ~ normal(u, 1)", "bounds on 'u' vary with the data"),
+            ("for i in 1:N { y[i] ~ normal(if a > 0 then y[i - 1] else 0, 1) }", "index 0 (where i = 1)"),
             ("", "observes none of it"),
         ]:
             self.assertIn(words, self.run_model("explain", HEAD + model, data=DATA).stderr)
