@@ -115,6 +115,9 @@ static inline Span hn_blame(Elaborator *e, Span span) {
     return before;
 }
 
+// Of an excused element: whether only an unknown keeps that side from being taken.
+bool hn_is_left_to_chance(Elaborator *e, Tensor t, size_t element);
+
 // ---- Passes whose shapes differ (parts.c) ----
 
 typedef struct {

@@ -89,15 +89,17 @@ static void run_trial(Context *c, void *argument) {
 Tensor hn_try(Elaborator *e, Work work, bool *failed) {
     Frame at = e->at;
     const Mask *mask = e->mask;
-    size_t depth = e->depth, promises = e->open_promises;
+    size_t depth = e->depth, members = e->members, promises = e->open_promises;
     bool sees_missing = e->sees_missing;
     Span site = e->b->site;
+    Attempt *attempt = e->attempt;
     Trial trial = {.e = e, .work = work};
     *failed = !hn_try_within(e->c, run_trial, &trial);
     if (*failed && (e->c->error->status != HUNCH_BAD_INPUT || e->expression_count > MAX_EXPRESSIONS))
         hn_escape(e->c);
-    if (*failed) e->open_promises = promises;
-    e->at = at, e->mask = mask, e->depth = depth, e->sees_missing = sees_missing, e->b->site = site;
+    if (*failed) e->open_promises = promises, e->attempt = attempt;
+    e->at = at, e->mask = mask, e->depth = depth, e->members = members, e->sees_missing = sees_missing,
+    e->b->site = site;
     return trial.result;
 }
 
@@ -180,6 +182,9 @@ Tensor hn_run_in_parts(Elaborator *e, const Domain *domain, Work work) {
         const double *keys = find_keys(e, attempt);
         if (!keys) hn_escape(e->c);
         go_back(e, mark);
-        return run_each_part(e, domain, keys, work);
+        attempt->first_cause = SIZE_MAX, e->attempt = attempt;  // one part may still prove another stale
+        result = run_each_part(e, domain, keys, work);
+        e->attempt = attempt->outer;
+        if (!attempt->is_stale) return result;
     }
 }

@@ -203,7 +203,7 @@ void hn_recover(Elaborator *e) {
         hn_error_at(error, e->b->site, "%s", cause);
         error->status = HUNCH_NO_MEMORY;
     }
-    e->b->site = NOWHERE, e->mask = NULL, e->depth = e->members = 0;
+    e->b->site = NOWHERE, e->mask = NULL, e->attempt = NULL, e->depth = e->members = 0;
 }
 
 void hn_allow_slack(Elaborator *e) { e->is_for_sampling = true; }

@@ -154,7 +154,5 @@ const char *hn_describe(Elaborator *e, Tensor t, size_t element);
 const char *hn_number_text(Elaborator *e, double value);
 // Whether the element lies on a side of an `if` that may not be taken, so that it raises no error.
 bool hn_is_excused(Elaborator *e, Tensor t, size_t element);
-// Of an excused element: whether only an unknown keeps that side from being taken.
-bool hn_is_left_to_chance(Elaborator *e, Tensor t, size_t element);
 
 #endif

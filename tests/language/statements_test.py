@@ -147,6 +147,12 @@ target += -h^2
 h[1] = 0; for t in 2:N { h[t] = floor(h[t - 1]) + x[t] * 0.7 + (h[t - 1] * 3 * h[t - 1]) % 2 }
 y ~ normal(a * h, s)
 
+h[1] = 0
+for t in 2:N {
+  if t % 2 { h[t] = h[t - 1] + 0.7 } else { h[t] = floor(h[t - 1]) + 1 }
+  target += sort(b[1:1 + t % 2])[1] * h[t]
+}
+
 h[N] = a; for t in 1:N - 1 { h[N - t] = tanh(h[N - t + 1]) + y[t] * s }
 target += h * x
 
