@@ -67,14 +67,38 @@ void hn_check_gradient(Job *job, void *reason) {
                       hn_place(&job->c, missing->span));
 }
 
+// By position, the earliest node known to read the same leaves, or NULL for none. Going by these, many
+// factors on one long chain of values do not each walk all of it.
+static Node **find_shortcuts(Builder *b, const Order *order) {
+    Node **shortcuts = NEW_ARRAY(b->c, Node *, order->count);
+    for (size_t i = 0; i < order->count; i++) {
+        Node *node = order->nodes[i], *only = node->op == OP_LEAF || order->scan[i] ? node : NULL;
+        for (size_t k = 0; k < node->arity && only != node; k++) {
+            Node *next = shortcuts[hn_position(order, node->in[k])];
+            if (next) only = only && only != next ? node : next;
+        }
+        shortcuts[i] = only;
+    }
+    return shortcuts;
+}
+
 Factors *hn_find_children(Job *job, const Factors *factors) {
     Factors *children = NEW_ARRAY(&job->c, Factors, job->graph->factors.count);
+    Nodes reaches = {0}, waiting = {0};
+    for (size_t k = 0; k < factors->count; k++) PUSH(&job->c, reaches, reach_of(job, factors->items[k]));
+    Order order = hn_order(&job->b, reaches.items, reaches.count, NULL);
+    Node **shortcuts = find_shortcuts(&job->b, &order);
+    size_t *seen_by = NEW_ARRAY(&job->c, size_t, order.count);
     for (size_t k = 0; k < factors->count; k++) {
-        Factor *factor = factors->items[k];
-        Order order = hn_order(&job->b, (Node *[]){reach_of(job, factor)}, 1, NULL);
-        for (size_t i = 0; i < order.count; i++)
-            if (order.nodes[i]->op == OP_LEAF && order.nodes[i] != factor->value.node)
-                PUSH(&job->c, children[order.nodes[i]->index], factor);
+        PUSH(&job->c, waiting, reaches.items[k]);
+        while (waiting.count) {
+            const Node *node = shortcuts[hn_position(&order, waiting.items[--waiting.count])];
+            if (!node || seen_by[hn_position(&order, node)] == k + 1) continue;
+            seen_by[hn_position(&order, node)] = k + 1;
+            for (size_t i = 0; i < node->arity; i++) PUSH(&job->c, waiting, node->in[i]);
+            if (node->op == OP_LEAF && node != factors->items[k]->value.node)
+                PUSH(&job->c, children[node->index], factors->items[k]);
+        }
     }
     return children;
 }
