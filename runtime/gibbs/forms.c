@@ -53,7 +53,7 @@ static Monomial common_form(const Matcher *m, const Node *node, size_t first) {
         Monomial form = form_of(m, node->in[k]);
         if (all.which && all.power != form.power) return NO_FORM;
         all = (Monomial){form.which, form.power, all.is_scaled || form.is_scaled,
-                         all.is_shifted || form.is_shifted};
+                         all.is_shifted || form.is_shifted, all.is_raised || form.is_raised};
     }
     return all;
 }
@@ -76,7 +76,7 @@ static Monomial of_choice(const Matcher *m, Node *node) {
 }
 
 static Monomial raised(Monomial form, double power) {
-    form.power *= power;
+    form.power *= power, form.is_raised = true;
     return form.is_shifted ? NO_FORM : form;
 }
 

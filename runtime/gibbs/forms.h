@@ -14,6 +14,7 @@ typedef struct {
     Node *which;  // free of x, though not always constant; NULL if the node has no such form
     double power;
     bool is_scaled, is_shifted;  // only a first power is ever shifted
+    bool is_raised;              // the form then holds only where x is positive: sqrt(x^2) is not x
 } Monomial;
 
 // With `complements`, 1 - x[i] counts as the element x->length + i.

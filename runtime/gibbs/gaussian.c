@@ -66,19 +66,32 @@ static void assemble(const Gaussian *block, const Machine *machine, double *matr
     }
 }
 
-// The draw is a step from the present values, so that large responses cost no digits. Where the precision
-// cannot be factored, the block stays: that depends on the other unknowns alone, and so biases nothing.
+// For a precision too near singular to factor: conditions also on a noisy copy of the present values. That is
+// a Gibbs step still, and whether it is taken depends on the other unknowns alone.
+static void tether(const Envelope *e, Rng *rng, double *matrix, double *gradient) {
+    for (size_t i = 0; i < e->order; i++) {
+        double precision = 1e-10 * matrix[e->origin[i] + i];
+        matrix[e->origin[i] + i] += precision;
+        gradient[i] += sqrt(precision) * hn_normal(rng);
+    }
+}
+
+// The draw is a step from the present values, so that large responses cost no digits.
 static void draw_block(Sweeper *sweeper, const Update *update, Evaluator *evaluator) {
     const Gaussian *block = update->plan;
     const Envelope *e = &block->envelope;
     double *step = sweeper->scratch, *matrix = step + e->order;
     const Machine *machine = hn_run_formula(sweeper, evaluator);
     sweeper->report.cost += block->cost;
-    assemble(block, machine, matrix);
-    if (!hn_factor_envelope(e, matrix)) return;
     for (size_t k = 0, at = 0; k < block->parts.count; k++) {
         const double *gradient = hn_output(machine, k);
         for (size_t i = 0; i < block->parts.items[k]->input->length; i++) step[e->place[at++]] = gradient[i];
+    }
+    assemble(block, machine, matrix);
+    if (!hn_factor_envelope(e, matrix)) {
+        assemble(block, machine, matrix);
+        tether(e, sweeper->rng, matrix, step);
+        if (!hn_factor_envelope(e, matrix)) return;
     }
     hn_solve_envelope(e, matrix, step);
     for (size_t i = 0; i < e->order; i++) step[i] += hn_normal(sweeper->rng);

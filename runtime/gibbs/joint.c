@@ -89,6 +89,7 @@ static void run_joint(Sweeper *sweeper, const Update *update, Evaluator *evaluat
     double *tuning = sweeper->state + update->tuning, *noise = line.direction + n;
     Moments moments = {tuning, tuning + 1, tuning + 1 + n, tuning + 1 + n + n * n};
     double log_density = density_now(sweeper, evaluator);
+    if (log_density == -INFINITY) return;  // finding a start is left to single sites
     for (size_t k = 0; k < n; k++) {
         double length = 0;
         hn_fill_normal(sweeper->rng, n, noise);
@@ -119,7 +120,11 @@ void hn_plan_joint(Sweep *sweep, Parts parts) {
                 "to %d",
                 parts.items[0]->factor->variable->name, n, MOST_COORDINATES);
     Update update = update_of(sweep, parts);
-    update.run = run_joint;
+    update.run = run_joint, update.is_integer = true;
+    for (size_t i = 0; i < parts.count; i++) {
+        update.is_integer &= parts.items[i]->is_integer;
+        parts.items[i]->is_in_joint = true;
+    }
     hn_add_update(sweep, update, 1 + n + 2 * n * n, 2 * n + n * n);
 }
 

@@ -90,7 +90,7 @@ static bool admits(const Evidence *evidence, Family family) {
 
 static bool fits(const Evidence *evidence, const Likelihood *likelihood, Monomial form) {
     if (!form.which) return false;
-    if (likelihood->family == FAMILY_NORMAL) return form.power == 1;
+    if (likelihood->family == FAMILY_NORMAL) return !form.is_raised;
     if (form.is_shifted) return false;
     if (likelihood->family != FAMILY_GAMMA) return form.power == 1 && !form.is_scaled;
     return !evidence->family || evidence->power == likelihood->power * form.power;

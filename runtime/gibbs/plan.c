@@ -117,7 +117,9 @@ static bool gather_evidence(Sweep *sweep, const Part *part, Evidence *evidence, 
         const Term *term = part->readers.items[k];
         if (term == part->own || !hn_absorb(evidence, term->factor)) PUSH(&job->c, *rest, term);
     }
-    bool is_exact = rest->count == 1 && !part->idle && hn_is_conjugate(evidence);
+    // An exact draw of a unit vector resets its free length, which a joint slice needs to be a draw too.
+    bool keeps_length = part->is_in_joint && part->factor->law->support == SUPPORT_SPHERE;
+    bool is_exact = rest->count == 1 && !part->idle && !keeps_length && hn_is_conjugate(evidence);
     hn_map_node(&job->b, &sweep->values, leaf, value);
     return is_exact;
 }
@@ -182,6 +184,16 @@ static void plan_named_blocks(Sweep *sweep, const char *names) {
     }
 }
 
+// Hard constraints, such as an observed a + b, can leave no way between states by one integer at a time.
+static void plan_few_integers(Sweep *sweep) {
+    enum { FEW = 16 };
+    Parts integers = {0};
+    for (size_t i = 0; i < sweep->parts.count; i++)
+        if (sweep->parts.items[i]->is_integer && !sweep->parts.items[i]->idle)
+            PUSH(&sweep->job->c, integers, sweep->parts.items[i]);
+    if (hn_parts_length(integers) > 1 && hn_parts_length(integers) <= FEW) hn_plan_joint(sweep, integers);
+}
+
 // ---- Starts ----
 
 static void start_integers(Sweeper *sweeper, const Update *update, Evaluator *evaluator) {
@@ -231,6 +243,7 @@ const Sweep *hn_plan_sweep(Posterior *p, SweepKind kind) {
     if (kind == SWEEP_ALL && job->model->options.blocks) plan_named_blocks(sweep, job->model->options.blocks);
     for (size_t i = 0; i < p->held.count; i++)
         if (!sweep->parts.items[i]->method) plan_part(sweep, sweep->parts.items[i]);
+    plan_few_integers(sweep);
     if (kind != SWEEP_INTEGERS) hn_plan_linear_blocks(sweep);
     for (size_t i = 0; kind != SWEEP_INTEGERS && i < sweep->parts.count; i++)
         if (!sweep->parts.items[i]->method) plan_part(sweep, sweep->parts.items[i]);

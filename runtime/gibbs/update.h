@@ -37,6 +37,7 @@ struct Part {
     const Term *own;
     Terms readers;       // the terms that read it, its own first
     const double *idle;  // by repeat: nonzero if the user's proposal moves it instead; or NULL
+    bool is_in_joint;    // some joint slice moves it too
     const char *method;  // set once it has its updates
 };
 

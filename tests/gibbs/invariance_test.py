@@ -28,6 +28,7 @@ UPDATES = [
     ("r ~ beta(3, 3); x ~ multi_normal([1, 0], [[1, r], [r, 2]]); y ~ normal(x[1] - r * x[2], 1)", BLOCK),
     ("r ~ beta(3, 3); x[1] ~ normal(0, 1); for t in 2:5 { x[t] ~ normal(r * x[t - 1], 1) }", BLOCK),
     ("x ~ normal(1, 1) in (0, inf); y[1:2] ~ normal(0, 1 + x); v ~ normal(0, x); w ~ poisson(x)", SLICE),
+    ("x ~ normal(0.5, 1); y ~ normal(sqrt(x^2), 1)", SLICE),
     ("x ~ gamma(5, 4); y ~ normal(0, x); v ~ poisson(x)", SLICE),
     ("x ~ gamma(3, 2); y ~ uniform(0, x); v ~ poisson(y)", SLICE),
     ("x ~ normal(0, 1); y ~ normal(x, 1) in (0.5, inf)", SLICE),
@@ -89,6 +90,8 @@ class InvarianceTest(HunchTest):
     def test_named_blocks(self):
         model = "a ~ gamma(3, 1); b ~ lognormal(log(a), 0.05); n ~ poisson(b); z ~ bernoulli(1 / (2 + n))"
         self.assert_invariant(model, "--method", "gibbs", "--block", "a,b/n,z")
+        model = "x ~ von_mises_fisher([0, 0.6, 0.8], 2); k ~ gamma(4, 2); y ~ von_mises_fisher(x, k)"
+        self.assert_invariant(model, "--method", "gibbs", "--block", "x,k")
 
     def test_each_proposal(self):
         for model, proposal in PROPOSALS:

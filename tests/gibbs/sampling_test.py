@@ -125,6 +125,17 @@ class SamplingTest(HunchTest):
         got = self.sample(model, "--save", "w", *GIBBS, data={"word": words})["variables"]["w"]
         self.assertLess(abs(got["mean"] - want["mean"]), 4.5 * math.hypot(got["mcse"], want["mcse"]))
 
+    def test_a_block_too_ill_conditioned_to_factor_still_moves(self):
+        model = "a ~ normal(0, 1)\nb ~ normal(a, 1e-8)\noutput gap = 1e8 * (b - a)"
+        fit = self.sample(model, *GIBBS, "--draws", 500, status=3)
+        self.assertAlmostEqual(fit["variables"]["gap"]["sd"], 1, delta=0.06)
+
+    def test_a_few_integers_cross_a_hard_constraint(self):
+        model = "data int y\na ~ bernoulli(0.2)\nb ~ bernoulli(0.5)\ny ~ bernoulli(a != b)"
+        self.assert_mean(self.sample(model, *GIBBS, data={"y": 1}), "a", 0.2)
+        model = "data int y\na ~ poisson(2)\nb ~ poisson(6)\ny ~ bernoulli(a + b == 10)"
+        self.assert_mean(self.sample(model, data={"y": 1}), "a", 2.5)
+
     def test_an_improper_block_is_not_trusted(self):
         model = "data real y\na ~ flat()\nb ~ flat()\ny ~ normal(a + b, 1)"
         self.sample(model, *GIBBS, "--draws", 200, data={"y": 1}, status=3)
