@@ -27,6 +27,7 @@ AC_CHECK_LIB([csv], [csv_parse], [], [HUNCH_MISSING([libcsv])])
 AC_CHECK_LIB([yajl], [yajl_parse], [], [HUNCH_MISSING([yajl])])
 AC_CHECK_LIB([utf8proc], [utf8proc_decompose], [], [HUNCH_MISSING([utf8proc])])
 AC_CHECK_LIB([kissfft-float], [kiss_fftr], [], [HUNCH_MISSING([KISS FFT])])
+AC_CHECK_HEADER([histedit.h], [], [HUNCH_MISSING([libedit])])
 AC_CHECK_LIB([ffi], [ffi_call], [], [HUNCH_MISSING([libffi])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing, so 'make check' will not build])])
 

@@ -1,5 +1,6 @@
 libcore_la_SOURCES += %D%/ast.h %D%/lang.h %D%/syntax.h %D%/tokens.c %D%/characters.c %D%/build.c \
-    %D%/build.h %D%/declare.c %D%/mistakes.c %D%/check.c %D%/module.c %D%/lookup.c %D%/unknown.c
+    %D%/build.h %D%/declare.c %D%/mistakes.c %D%/check.c %D%/module.c %D%/lookup.c %D%/unknown.c \
+    %D%/outline.c
 
 # A release holds the generated scanner and parser, so it builds without flex or bison.
 LANG_GENERATED = %D%/lexer.c %D%/parser.c %D%/parser.h
@@ -15,7 +16,7 @@ MAINTAINERCLEANFILES = $(LANG_GENERATED)
 	@test -f $@ || test -f $(top_srcdir)/$@ || $(BISON) -d -o %D%/parser.c $(top_srcdir)/%D%/parser.y
 
 # Stated outright, since BUILT_SOURCES does not help when a single target is made.
-LANG_OBJECTS = %D%/lexer.lo %D%/tokens.lo %D%/mistakes.lo %D%/lookup.lo
+LANG_OBJECTS = %D%/lexer.lo %D%/tokens.lo %D%/mistakes.lo %D%/lookup.lo %D%/outline.lo
 $(LANG_OBJECTS): %D%/parser.h stdlib/embedded.inc
 
 EXTRA_DIST += %D%/editors/hunch.tmLanguage.json %D%/editors/vim/syntax/hunch.vim \

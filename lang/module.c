@@ -35,8 +35,7 @@ static void count_bytes(Loader *l, const char *name, size_t length, Span where) 
     l->bytes += length;
 }
 
-// A copy that ends with a NUL and has no byte order mark, and in which every line ends with '\n'.
-static Source *new_source(Context *c, const char *name, const char *text, size_t length) {
+Source *hn_new_source(Context *c, const char *name, const char *text, size_t length) {
     if (length >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
         hn_fail(c, NOWHERE, "%s is UTF-16 text; save it as UTF-8", name);
     if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0) text += 3, length -= 3;
@@ -68,7 +67,7 @@ static Source *read_file(Loader *l, const char *name, Span where) {
     int number = errno;
     close(file);
     if (got < 0) fail_to_read(l->c, name, where, number);
-    return new_source(l->c, name, text, length);
+    return hn_new_source(l->c, name, text, length);
 }
 
 // Links and `..` are resolved first. A file outside looks just like one that does not exist.
@@ -85,7 +84,7 @@ static Source *find_source(Loader *l, const char *name, Span where) {
     for (size_t i = 0; i < l->saved_count; i++) {
         if (strcmp(l->saved[i].name, name) != 0) continue;
         count_bytes(l, name, l->saved[i].length, where);
-        return new_source(l->c, name, l->saved[i].text, l->saved[i].length);
+        return hn_new_source(l->c, name, l->saved[i].text, l->saved[i].length);
     }
     hn_fail(l->c, where, "cannot import %s: this model may not read files", name);
 }
@@ -174,7 +173,7 @@ static Module *parse_source(Loader *l, const Source *source, const Chain *import
 
 static const Module *load(Loader *l, const char *name, const char *text, size_t length) {
     count_bytes(l, name, length, NOWHERE);
-    return parse_source(l, new_source(l->c, name, text, length), NULL);
+    return parse_source(l, hn_new_source(l->c, name, text, length), NULL);
 }
 
 const Module *hn_parse_model(Context *c, const Module *library, const char *name, const char *text,

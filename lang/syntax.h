@@ -33,6 +33,9 @@ typedef struct {
     Functions bodies;  // every function and member, in order
 } Parser;
 
+// module.c: a copy that ends with a NUL and has no byte order mark, and in which every line ends with '\n'.
+Source *hn_new_source(Context *c, const char *name, const char *text, size_t length);
+
 // lexer.l
 void hn_start_scanner(Parser *p, uint32_t begin, uint32_t end);
 int hn_scan(void *scanner);

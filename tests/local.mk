@@ -33,6 +33,7 @@ include %D%/simulate/local.mk
 include %D%/report/local.mk
 include %D%/predict/local.mk
 include %D%/cli/local.mk
+include %D%/repl/local.mk
 include %D%/api/local.mk
 include %D%/fuzz/local.mk
 

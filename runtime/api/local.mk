@@ -1,3 +1,4 @@
+libcore_la_SOURCES += %D%/answer.c %D%/describe.c
 libcore_la_SOURCES += %D%/library.c
 libcore_la_SOURCES += %D%/results.c %D%/sample.c
 libcore_la_SOURCES += %D%/simulate.c

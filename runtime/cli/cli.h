@@ -28,8 +28,26 @@ typedef struct {
     uint64_t value;
 } Natural;
 
+typedef struct {
+    hunch_model *model;  // NULL if none is needed, and the folder has none
+    hunch_fit *fit;      // with its summary and verdict
+    bool is_borrowed;
+} SavedFit;
+
+// What the prompt lends to a command, and the fit that it gets back.
+typedef struct {
+    const char *text;  // of the model, in place of the operand's file; or NULL
+    hunch_cache *cache;
+    SavedFit last;
+    bool has_new_fit;
+} Prompt;
+
+// The operand that stands for the prompt's last fit.
+#define LAST_FIT "last"
+
 // A parsed command line. A flag that was not given is zero. Strings point into the words parsed.
 typedef struct {
+    Prompt *prompt;       // or NULL
     const char *operand;  // the first of them
     Words operands;
     Words data, columns, settings, links;
@@ -97,6 +115,9 @@ Status run_command(size_t count, char *const *words);
 // launch.c, or in hunch-mpi mpi.c: runs main's words, "hunch sample ...", as one of several ranks.
 Status run_on_ranks(int count, char **words);
 
+// repl/loop.c: reads a model and commands from stdin.
+Status run_prompt(void);
+
 // options.c: release the arguments whether or not parsing succeeds.
 Status parse_arguments(const Command *command, size_t count, char *const *words, Arguments *arguments);
 void free_arguments(Arguments *arguments);
@@ -105,6 +126,7 @@ bool takes(const Command *command, const Option *option);
 // help.c: all from the two tables.
 void print_help(FILE *stream);
 void print_command_help(const Command *command);
+void print_flags(const Command *command);
 void print_man_page(void);
 void print_completion(void);
 
@@ -141,14 +163,10 @@ Status choose_instruction_set(const char **name);
 uint64_t choose_seed(const Arguments *arguments);
 size_t choose_threads(const Arguments *arguments);
 
-typedef struct {
-    hunch_model *model;  // NULL if none is needed, and the folder has none
-    hunch_fit *fit;      // with its summary and verdict
-} SavedFit;
-
 // Release it whether or not this succeeds.
 Status load_saved_fit(const Arguments *arguments, const char *folder, bool needs_model, SavedFit *saved);
 void free_saved_fit(SavedFit *saved);
+bool is_last_fit(const Arguments *arguments, const char *operand);
 
 enum { STOPPING_SIGNALS = 3 };
 
@@ -164,7 +182,9 @@ bool show_progress(void *progress, bool warming_up, double fraction);
 void erase_progress(Progress *progress);
 void stop_progress(Progress *progress);
 
-// sample.c: stops the progress, and prints and releases the fit. NULL reports `error` instead.
+// sample.c: frees a fit, which may be NULL; or hands it to the prompt, unless it was stopped with no draws.
+void release_fit(Prompt *prompt, const hunch_model *model, hunch_fit *fit);
+// Stops the progress, and prints and releases the fit. NULL reports `error` instead.
 Status finish_run(const Arguments *arguments, const hunch_model *model, hunch_fit *fit,
                   const hunch_error *error, Progress *progress);
 

@@ -5,18 +5,9 @@
 #include "cli.h"
 
 const Command *const commands[] = {
-    &sample_command,
-    &filter_command,
-    &simulate_command,
-    &optimize_command,
-    &summary_command,
-    &predict_command,
-    &compare_command,
-    &report_command,
-    &logp_command,
-    &explain_command,
-    &eval_command,
-    NULL,
+    &sample_command,  &filter_command,  &simulate_command, &optimize_command,
+    &summary_command, &predict_command, &compare_command,  &report_command,
+    &logp_command,    &explain_command, &eval_command,     NULL,
 };
 
 static Status print_version(void) {
@@ -46,10 +37,7 @@ static bool asks_for_help(const char *word) {
 }
 
 Status run_command(size_t count, char *const *words) {
-    if (count == 0) {
-        print_help(stderr);
-        return STATUS_BAD_USAGE;
-    }
+    if (count == 0) return run_prompt();
     const char *first = words[0];
     if (strcmp(first, "--version") == 0) return print_version();
     if (strcmp(first, "--man") == 0)

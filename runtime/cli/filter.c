@@ -40,7 +40,7 @@ static Status filter_series(const Arguments *arguments, hunch_filter_options *op
         fputs("Interrupted.\n", stderr);
     }
     stop_progress(&progress);
-    hunch_fit_free(fit);
+    release_fit(arguments->prompt, model, fit);
     hunch_model_free(model);
     return status;
 }
@@ -151,8 +151,9 @@ static Status run_filter(const Arguments *a) {
     hunch_error error;
     Status status = check_usage(a);
     if (status != STATUS_DONE) return status;
-    hunch_fit *earlier = a->from ? hunch_fit_load(&a->from, 1, &error) : NULL;
-    if (a->from && !earlier) return report_error(&error);
+    const hunch_fit *last = a->from && is_last_fit(a, a->from) ? a->prompt->last.fit : NULL;
+    hunch_fit *earlier = a->from && !last ? hunch_fit_load(&a->from, 1, &error) : NULL;
+    if (a->from && !last && !earlier) return report_error(&error);
     hunch_filter_options options = {
         .seed = choose_seed(a),
         .particles = a->particles,
@@ -160,7 +161,7 @@ static Status run_filter(const Arguments *a) {
         .resample = a->resample,
         .resample_below = a->resample_below,
         .smooth = a->smooth,
-        .parameters = earlier,
+        .parameters = last ? last : earlier,
         .save = a->save,
         .interval = a->interval,
         .no_summary = a->no_summary,

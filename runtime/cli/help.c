@@ -17,7 +17,8 @@ static const struct {
 };
 
 void print_help(FILE *stream) {
-    fputs("hunch: " PURPOSE "\n\nUsage: hunch COMMAND [FLAGS]\n\nCommands:\n", stream);
+    fputs("hunch: " PURPOSE "\n\nUsage: hunch COMMAND [FLAGS], or hunch alone for a prompt\n\nCommands:\n",
+          stream);
     for (const Command *const *command = commands; *command; command++)
         fprintf(stream, "  %-8s %-8s %s\n", (*command)->name, (*command)->operand, (*command)->job);
     fputs("\n'hunch COMMAND --help' lists a command's flags, and 'hunch --version' names this build.\n"
@@ -41,7 +42,12 @@ static void print_choices(const Option *option) {
 }
 
 void print_command_help(const Command *command) {
-    printf("Usage: hunch %s %s [FLAGS]\n\n%s\n\nFlags:\n", command->name, command->operand, command->job);
+    printf("Usage: hunch %s %s [FLAGS]\n\n%s\n", command->name, command->operand, command->job);
+    print_flags(command);
+}
+
+void print_flags(const Command *command) {
+    puts("\nFlags:");
     for (const Option *option = options; option->name; option++) {
         if (!takes(command, option)) continue;
         printf("  %s %-*s %s", option->name, 21 - (int)strlen(option->name), option->placeholder,

@@ -50,6 +50,7 @@ Status load_data(const Arguments *arguments, hunch_data **data) {
     hunch_error error;
     *data = hunch_data_new(&error);
     Status status = *data ? STATUS_DONE : report_error(&error);
+    if (*data && arguments->prompt) hunch_data_use_cache(*data, arguments->prompt->cache);
     for (size_t i = 0; i < arguments->data.count && status == STATUS_DONE; i++)
         if (!hunch_data_add_file(*data, arguments->data.items[i], &error)) status = report_error(&error);
     if (status == STATUS_DONE) status = add_pairs(*data, &arguments->columns, hunch_data_bind_columns);
@@ -89,6 +90,20 @@ Status load_saved_model(const Arguments *arguments, const char *folder, hunch_mo
     return *model || status != STATUS_DONE ? status : report_error(&error);
 }
 
+bool is_last_fit(const Arguments *arguments, const char *operand) {
+    return arguments->prompt && strcmp(operand, LAST_FIT) == 0;
+}
+
+// An optimum or a filter has no draws to summarise afresh.
+static Status borrow_last_fit(const Arguments *arguments, SavedFit *saved) {
+    hunch_error error;
+    *saved = arguments->prompt->last;
+    saved->is_borrowed = true;
+    bool done = !hunch_fit_about(saved->fit)->draws ||
+                hunch_fit_summarise(saved->fit, arguments->interval, choose_threads(arguments), &error);
+    return done ? STATUS_DONE : report_error(&error);
+}
+
 // As a folder of CmdStan's files does, and one of predictions.
 static bool lacks_model(const char *folder) {
     int descriptor = open(folder, O_PATH | O_DIRECTORY);
@@ -100,6 +115,7 @@ static bool lacks_model(const char *folder) {
 Status load_saved_fit(const Arguments *arguments, const char *folder, bool needs_model, SavedFit *saved) {
     hunch_error error;
     *saved = (SavedFit){0};
+    if (is_last_fit(arguments, folder)) return borrow_last_fit(arguments, saved);
     Status status = needs_model || !lacks_model(folder) ? load_saved_model(arguments, folder, &saved->model)
                                                         : STATUS_DONE;
     if (status != STATUS_DONE) return status;
@@ -110,6 +126,7 @@ Status load_saved_fit(const Arguments *arguments, const char *folder, bool needs
 }
 
 void free_saved_fit(SavedFit *saved) {
+    if (saved->is_borrowed) return;
     hunch_fit_free(saved->fit);
     hunch_model_free(saved->model);
 }
@@ -119,6 +136,13 @@ static Status read_proposal(const char *path, char **text) {
     Status status = read_file(path, text, &length);
     if (status != STATUS_DONE || strlen(*text) == length) return status;
     return complain(STATUS_BAD_INPUT, "%s holds a zero byte; save it as UTF-8 text", path);
+}
+
+static Status read_model_text(const Arguments *arguments, ModelSource *source) {
+    const char *typed = arguments->prompt ? arguments->prompt->text : NULL;
+    if (!typed) return read_file(arguments->operand, &source->text, &source->length);
+    source->text = strdup(typed), source->length = strlen(typed);
+    return source->text ? STATUS_DONE : complain(STATUS_BAD_INPUT, "out of memory");
 }
 
 Status load_source(const Arguments *arguments, ModelSource *source) {
@@ -132,7 +156,7 @@ Status load_source(const Arguments *arguments, ModelSource *source) {
         .proposal_name = arguments->proposal,
     };
     *source = (ModelSource){.options = options};
-    Status status = read_file(arguments->operand, &source->text, &source->length);
+    Status status = read_model_text(arguments, source);
     if (status == STATUS_DONE && arguments->proposal)
         status = read_proposal(arguments->proposal, &source->proposal);
     source->options.proposal = source->proposal;

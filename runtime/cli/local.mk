@@ -20,6 +20,8 @@ hunch_mpi_LDADD = $(subst liblaunch.la,libranks.la,$(hunch_LDADD)) $(MPI_LIBS)
 hunch_mpi_DEPENDENCIES = libranks.la libcore.la
 endif
 
+include %D%/repl/local.mk
+
 man1_MANS = hunch.1
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = %D%/hunch

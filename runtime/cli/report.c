@@ -5,9 +5,12 @@
 
 #include "cli.h"
 
-static Status save_page(const char *folder, const char *html) {
+// The prompt's last fit has no folder.
+static Status save_page(const Arguments *arguments, const char *html) {
+    const char *folder = arguments->operand;
+    const char *joint = is_last_fit(arguments, folder) ? "-" : folder[strlen(folder) - 1] == '/' ? "" : "/";
     char *path;
-    if (asprintf(&path, "%s%sreport.html", folder, folder[strlen(folder) - 1] == '/' ? "" : "/") < 0)
+    if (asprintf(&path, "%s%sreport.html", folder, joint) < 0)
         return complain(STATUS_BAD_INPUT, "out of memory");
     FILE *file = fopen(path, "w");
     bool done = file && fputs(html, file) >= 0;
@@ -23,7 +26,7 @@ static Status report(const Arguments *arguments, const SavedFit *saved) {
     hunch_error error;
     char *html = hunch_report(saved->model, saved->fit, choose_threads(arguments), &error);
     if (!html) return report_error(&error);
-    Status status = save_page(arguments->operand, html);
+    Status status = save_page(arguments, html);
     hunch_free(html);
     return print_verdict(status, saved->fit, 0);
 }

@@ -40,12 +40,23 @@ static hunch_sample_options sample_options(const Arguments *a) {
         .scan = a->scan,
         .save = a->save,
         .interval = a->interval,
-        .discard_draws = a->no_summary,
+        .no_summary = a->no_summary,
+        .discard_draws = a->no_summary && (!a->prompt || a->output || a->resume),
         .output = a->resume ? a->resume : a->output,
         .force = a->force,
         .resume = a->resume,
         .ranks = a->ranks,
     };
+}
+
+void release_fit(Prompt *prompt, const hunch_model *model, hunch_fit *fit) {
+    if (!prompt || !fit || (hunch_fit_about(fit)->interrupted && !hunch_fit_about(fit)->draws)) {
+        hunch_fit_free(fit);
+        return;
+    }
+    free_saved_fit(&prompt->last);
+    prompt->last = (SavedFit){hunch_model_share(model), fit, false};
+    prompt->has_new_fit = true;
 }
 
 Status finish_run(const Arguments *arguments, const hunch_model *model, hunch_fit *fit,
@@ -63,7 +74,7 @@ Status finish_run(const Arguments *arguments, const hunch_model *model, hunch_fi
         fputc('\n', stderr);
     }
     stop_progress(progress);
-    hunch_fit_free(fit);
+    release_fit(arguments->prompt, model, fit);
     return status;
 }
 

@@ -1,7 +1,15 @@
 // hunch summary: the table and the verdict of draws on disk.
 #include "cli.h"
 
+static Status summarise_last(const Arguments *arguments) {
+    SavedFit saved;
+    Status status = load_saved_fit(arguments, LAST_FIT, false, &saved);
+    return status == STATUS_DONE ? print_fit(arguments, saved.fit, 0) : status;
+}
+
 static Status run_summary(const Arguments *arguments) {
+    if (arguments->operands.count == 1 && is_last_fit(arguments, arguments->operand))
+        return summarise_last(arguments);
     hunch_error error;
     hunch_fit *fit = hunch_fit_load(arguments->operands.items, arguments->operands.count, &error);
     bool done = fit && hunch_fit_summarise(fit, arguments->interval, choose_threads(arguments), &error);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "data/cache.h"
 #include "data/csv_reader.h"
 #include "data/json_reader.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     const Request *requests;
     size_t count;
     Input *inputs;
+    bool lacks_data;
     Wants wants;
     CsvReader csv;
     JsonReader json;
@@ -130,21 +132,26 @@ static void read_all(Context *c, void *argument) {
     const hunch_data *data = reading->data;
     Wants *wants = &reading->wants;
     hn_wants_start(c, wants, reading->requests, reading->count, data);
-    for (const DataFile *file = data ? data->files : NULL; file; file = file->next)
+    reading->inputs = NEW_ARRAY(c, Input, wants->count);
+    const char *key = hn_cache_key(c, data, wants);
+    bool is_cached = key && hn_recall_inputs(c, data->cache, key, wants, reading->inputs);
+    size_t first_warning = c->warnings.count;
+    for (const DataFile *file = data && !is_cached ? data->files : NULL; file; file = file->next)
         read_file(c, reading, file);
     for (const DataArray *array = data ? data->arrays : NULL; array; array = array->next)
         read_array(c, wants, array);
-    reading->inputs = NEW_ARRAY(c, Input, wants->count);
     for (size_t i = 0; i < wants->count; i++) {
         Want *want = &wants->items[i];
+        if (is_cached && want->folded) continue;
         if (want->setting) read_setting(c, reading, want);
         Column *column = choose(c, want);
-        if (!column && (want->request->required || want->bound))
-            hn_fail_absent(c, wants, want, list_sources(c, data));
+        reading->lacks_data = !column && (want->request->required || want->bound);
+        if (reading->lacks_data) hn_fail_absent(c, wants, want, list_sources(c, data));
         reading->inputs[i] =
             column ? hn_column_finish(c, column) : (Input){.name = hn_format(c, "%s", want->request->name)};
         reading->inputs[i].was_set = want->setting != NULL;
     }
+    if (key && !is_cached) hn_cache_inputs(c, data->cache, key, wants, reading->inputs, first_warning);
 }
 
 Input *hn_read_inputs(Context *c, const hunch_data *data, const Request *requests, size_t count) {
@@ -155,6 +162,7 @@ Input *hn_read_inputs(Context *c, const hunch_data *data, const Request *request
     hn_json_release(&reading.json.parser);
     hn_splitter_release(&reading.csv.splitter);
     hn_wants_release(&reading.wants);
+    if (reading.lacks_data) c->error->lacks_data = c->error->status == HUNCH_BAD_INPUT;
     if (!done) hn_escape(c);
     return reading.inputs;
 }

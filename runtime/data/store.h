@@ -31,6 +31,7 @@ struct hunch_data {
     DataFile *files;
     DataArray *arrays;
     DataPair *settings, *bindings;
+    hunch_cache *cache;  // or NULL
 };
 
 // Up to `size` bytes from `offset`, in `buffer` or in the file's own text. Empty at the end.

@@ -31,6 +31,7 @@ typedef struct {
     hunch_status status;
     char file[256];      // empty when the error has no place
     int line, column;    // from 1; 0 when unknown
+    bool lacks_data;     // the model needs an input that none of the data gives
     char message[2048];  // ready to show: the place, the cause, the source line and a caret
 } hunch_error;
 
@@ -69,6 +70,15 @@ HUNCH_API bool hunch_data_set(hunch_data *data, const char *name, const char *va
 HUNCH_API bool hunch_data_bind_columns(hunch_data *data, const char *name, const char *headers,
                                        hunch_error *error);
 
+// Remembers what was last read from files, so that a model with the same inputs compiles without reading
+// them again, unless they have changed. One thread at a time.
+typedef struct hunch_cache hunch_cache;
+
+HUNCH_API hunch_cache *hunch_cache_new(hunch_error *error);
+HUNCH_API void hunch_cache_free(hunch_cache *cache);
+// The cache must outlive `data`, but not the models compiled from it.
+HUNCH_API void hunch_data_use_cache(hunch_data *data, hunch_cache *cache);
+
 // ---- Models: immutable once compiled, so any number of threads may share one ----
 
 typedef struct hunch_model hunch_model;
@@ -101,6 +111,8 @@ HUNCH_API hunch_model *hunch_model_compile(const char *name, const char *text, s
                                            const hunch_data *data, const hunch_model_options *options,
                                            hunch_error *error);
 HUNCH_API void hunch_model_free(hunch_model *model);
+// Gives the model one more owner. It lasts until each has called hunch_model_free.
+HUNCH_API hunch_model *hunch_model_share(const hunch_model *model);
 
 // What the compiler has to say about a model that it accepted; NULL past the last. The model owns it.
 HUNCH_API const char *hunch_model_warning(const hunch_model *model, size_t index);
@@ -541,6 +553,66 @@ HUNCH_API bool hunch_stream_feed(hunch_stream *stream, const char **bytes, size_
 HUNCH_API const void *hunch_stream_state(hunch_stream *stream, size_t *size);
 // Goes on from such a state, with its seed. Refuses one from another model, other data or other options.
 HUNCH_API bool hunch_stream_restore(hunch_stream *stream, const void *state, size_t size, hunch_error *error);
+
+// ---- For a prompt or an editor ----
+
+typedef enum {
+    HUNCH_DECLARES,     // data real x
+    HUNCH_USES_SIZE,    // the N of data real x[N]
+    HUNCH_ASSIGNS,      // x = ...
+    HUNCH_DISTRIBUTES,  // x ~ ...
+    HUNCH_OUTPUTS,      // output x
+    HUNCH_ADDS_TO_TARGET,
+    HUNCH_DEFINES_FUNCTION,
+    HUNCH_DEFINES_DISTRIBUTION,
+    HUNCH_IMPORTS,
+} hunch_role;
+
+typedef struct {
+    hunch_role role;
+    const char *name;
+    const char *part;  // equal for two definitions that are written with the same ranges and subscripts
+} hunch_definition;
+
+typedef struct {
+    const char *before, *text, *after;  // the first and last hold only comments and space
+    int line;
+    bool is_expression;
+    const hunch_definition *definitions;
+    const char *const *reads;  // variables, other than its own locals
+    size_t definition_count, read_count;
+} hunch_statement;
+
+typedef struct {
+    const hunch_statement *statements;
+    size_t count;
+    const char *tail;  // the comments that follow them
+} hunch_outline;
+
+// Splits text into its top-level statements and expressions, and checks their syntax. After a failure,
+// `is_unfinished`, which may be NULL, says whether more lines could mend it.
+HUNCH_API hunch_outline *hunch_outline_new(const char *name, const char *text, size_t length,
+                                           bool *is_unfinished, hunch_error *error);
+HUNCH_API void hunch_outline_free(hunch_outline *outline);
+
+// The built-in functions and distributions, one a line. Release with hunch_free.
+HUNCH_API char *hunch_names(hunch_error *error);
+// The heading and the comment of a function or distribution: built in, or else of `model`, which may be NULL.
+// Empty if there is none of that name. Release with hunch_free.
+HUNCH_API char *hunch_describe(const hunch_model *model, const char *name, hunch_error *error);
+
+// One of the first two is set, and is the caller's to free.
+typedef struct {
+    hunch_values *values;  // if the expression reads no unknown
+    hunch_fit *draws;      // otherwise: one variable, with its summary
+    bool is_condition;     // it is 0 or 1, so its mean is a probability
+} hunch_answer;
+
+// Evaluates an expression over the model's variables, once for each draw if it reads an unknown. `model`
+// and `fit` may be NULL. The fit is of this model, or of one that lacks only some of its derived values and
+// unobserved unknowns; `seed` draws those, and serves draw().
+HUNCH_API bool hunch_model_eval(const hunch_model *model, const hunch_fit *fit, const char *expression,
+                                uint64_t seed, size_t threads, hunch_answer *answer, hunch_error *error);
 
 #ifdef __cplusplus
 }

@@ -121,6 +121,7 @@ hunch_model *hn_model_restore(const ModelFile *files, size_t count, const char *
 
 void hunch_model_free(hunch_model *model) {
     if (!model) return;
+    if (model->shared && atomic_fetch_sub(&model->shared->other_owners, 1) > 0) return;
     if (model->shared) {
         pthread_mutex_destroy(&model->shared->lock);
         hn_job_free(model->shared->job);
@@ -128,6 +129,11 @@ void hunch_model_free(hunch_model *model) {
     hn_close_links(&model->links);
     hn_arena_free(&model->arena);
     free(model);
+}
+
+hunch_model *hunch_model_share(const hunch_model *model) {
+    atomic_fetch_add(&model->shared->other_owners, 1);
+    return (hunch_model *)model;
 }
 
 const char *hunch_model_warning(const hunch_model *model, size_t index) {

@@ -3,6 +3,7 @@
 #define HN_MODEL_MODEL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "elaborate/graph.h"
 #include "model/target.h"
@@ -35,6 +36,7 @@ struct hunch_model {
     // The elaboration that checked the model goes on to make its default target, when that is first wanted.
     struct Shared {
         pthread_mutex_t lock;
+        atomic_size_t other_owners;
         Job *job;  // NULL after a failure, so that the next try starts afresh
         const Target *target;
     } * shared;

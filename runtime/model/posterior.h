@@ -76,6 +76,8 @@ typedef struct {
 } Saved;
 
 Saved hn_saved_variables(Job *job);
+// The kind, shape and labels of a value that is saved whole.
+hunch_variable hn_describe_saved(Job *job, const char *name, Tensor value);
 
 // ---- points.c: values of the unknowns that the user gives, on the constrained scale ----
 

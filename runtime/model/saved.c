@@ -10,13 +10,10 @@ static hunch_kind kind_of(Tensor value) {
 // An angle that comes straight from atan2 is summarised as one.
 static bool is_angle(const Node *node) { return node->op == OP_ATAN2; }
 
-static void add_variable(Job *job, Saved *saved, const Variable *variable, const Map *elements) {
-    if (elements && variable->is_redrawn && hn_map_is_identity(elements)) elements = NULL;
-    Tensor value = variable->value;
+hunch_variable hn_describe_saved(Job *job, const char *name, Tensor value) {
     Shape shape = hn_full_shape(job->e, value);
-    SavedVariable entry = {variable->name,      is_angle(value.node) ? HUNCH_ANGLE : kind_of(value),
-                           variable->is_output, elements && !variable->is_redrawn,
-                           shape.rank,          .first_column = saved->column_count};
+    hunch_variable entry = {name, is_angle(value.node) ? HUNCH_ANGLE : kind_of(value), .rank = shape.rank,
+                            .count = value.node->length};
     for (size_t axis = 0; axis < shape.rank; axis++) {
         entry.shape[axis] = shape.sizes[axis];
         if (shape.levels[axis]) {
@@ -24,6 +21,15 @@ static void add_variable(Job *job, Saved *saved, const Variable *variable, const
             if (levels->count == shape.sizes[axis]) entry.labels[axis] = levels->labels;
         }
     }
+    return entry;
+}
+
+static void add_variable(Job *job, Saved *saved, const Variable *variable, const Map *elements) {
+    if (elements && variable->is_redrawn && hn_map_is_identity(elements)) elements = NULL;
+    Tensor value = variable->value;
+    SavedVariable entry = hn_describe_saved(job, variable->name, value);
+    entry.is_output = variable->is_output, entry.is_imputed = elements && !variable->is_redrawn;
+    entry.first_column = saved->column_count;
     Node *node = elements ? hn_gather(&job->b, value.node, elements) : value.node;
     size_t *listed = elements ? NEW_ARRAY(&job->c, size_t, elements->length) : NULL;
     for (size_t i = 0; listed && i < elements->length; i++) listed[i] = hn_map_at(elements, i);

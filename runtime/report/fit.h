@@ -25,6 +25,7 @@ struct hunch_fit {
     size_t max_depth;               // 0 unless the method builds trees
     size_t thin;                    // iterations for each draw, over all of which divergences were counted
     bool is_chainless;
+    bool is_table_only;  // the draws of an expression, with no run or verdict of their own to print
     LIST(hunch_figure) figures;
     ColumnEstimate *estimates;  // for each of a row's values, in place of what the draws say; or NULL
     struct Tuning *tunings;     // for each chain, or NULL

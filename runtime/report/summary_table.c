@@ -222,7 +222,7 @@ static void add_header(Text *text, const hunch_fit *fit) {
 
 static void add_footer(Text *text, const Sheet *table) {
     const hunch_fit *fit = table->fit;
-    bool has_verdict = fit->info.problem || hn_fit_kind(fit) == FIT_OF_POSTERIOR;
+    bool has_verdict = !fit->is_table_only && (fit->info.problem || hn_fit_kind(fit) == FIT_OF_POSTERIOR);
     if (has_verdict || table->has_angles || table->has_vectors) hn_text_put(text, "\n");
     if (table->has_angles) hn_text_put(text, "Angles are summarised about their mean direction.\n");
     if (table->has_vectors) hn_text_put(text, "The mean of a unit vector is scaled to length 1.\n");
@@ -237,13 +237,13 @@ static void add_footer(Text *text, const Sheet *table) {
 }
 
 void hn_text_summary_table(Text *text, const hunch_fit *fit) {
-    add_header(text, fit);
+    if (!fit->is_table_only) add_header(text, fit);
     if (!fit->columns) return;
     Sheet table = {.fit = fit, .elides = fit->info.columns - fit->info.stat_count > FULL_ROWS};
     add_headings(&table);
     for (size_t i = 0; i < fit->saved_count; i++) add_variable(&table, &fit->variables.items[i]);
     text->failed |= table.names.failed || table.rows.failed;
-    hn_text_put(text, "\n");
+    if (!fit->is_table_only) hn_text_put(text, "\n");
     if (!text->failed)
         align(text, (const Row *)table.rows.bytes, table.rows.length / sizeof(Row), table.names.bytes);
     add_footer(text, &table);

@@ -25,7 +25,6 @@ class Usage(HunchTest):
     def test_mistakes_exit_2_and_name_the_word(self):
         self.write("m.hunch", "x ~ normal(0, 1)\n")
         for words, said in [
-            ("", "Usage"),
             ("smaple m.hunch", "did you mean 'sample'"),
             ("sample", "needs MODEL"),
             ("sample m.hunch data.csv", "'data.csv'"),

@@ -1,0 +1,144 @@
+// An expression over a model's variables: its value, or its draws in a fit.
+#include <stdlib.h>
+
+#include "elaborate/elaborator.h"
+#include "model/posterior.h"
+#include "predict/replay.h"
+#include "vm/vm.h"
+
+enum { MOST_VALUES = 1 << 25, LONGEST_NAME = 32 };
+
+typedef struct {
+    const hunch_fit *fit;
+    const char *text;
+    uint64_t seed;
+    size_t threads;
+    hunch_answer *answer;
+    hunch_variable variable;
+} Inquiry;
+
+// Data with gaps may be looked at, though not computed with.
+static Tensor evaluate(Job *job, const Inquiry *inquiry, const Expr *expr, Rng *rng) {
+    Elaborator *e = job->e;
+    const Variable *named = expr->kind == EXPR_NAME ? hn_find_variable(e->at.scope, expr->name) : NULL;
+    if (named && named->given.node && !(inquiry->fit && hn_is_unknown(named))) return named->given;
+    e->rng = inquiry->fit ? NULL : rng;
+    e->at.drawing = true;
+    return hn_evaluate_expression(e, expr);
+}
+
+static const Node *find_unknown(Builder *b, Node *node) {
+    Order order = hn_order(b, &node, 1, NULL);
+    for (size_t i = 0; i < order.count; i++)
+        if (order.nodes[i]->op == OP_LEAF) return order.nodes[i];
+    return NULL;
+}
+
+static bool is_condition(const Expr *expr, Tensor value) {
+    if (expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY) return expr->op <= OPERATOR_NOT_EQUAL;
+    return value.is_int && value.node->range.low == 0 && value.node->range.high == 1;
+}
+
+// The expression itself, where that reads well in a table.
+static const char *name_of(const char *text, const Expr *expr, Tensor value) {
+    bool is_short = strlen(text) <= LONGEST_NAME && !strchr(text, '\n');
+    return expr->kind == EXPR_NAME ? expr->name : is_short && !value.shape.rank ? text : "value";
+}
+
+static void start_result(Context *c, void *argument) {
+    const Inquiry *inquiry = argument;
+    hunch_fit *result = inquiry->answer->draws;
+    const hunch_fit *fit = inquiry->fit;
+    hn_fit_set_stats(result, NULL, 0);
+    hn_fit_add_variable(result, &inquiry->variable, true);
+    result->model_name = "expression", result->info.method = result->settings.method = "eval";
+    result->info.seed = inquiry->seed, result->info.chains = fit->info.chains;
+    result->is_chainless = fit->is_chainless, result->is_table_only = true;
+    if (fit->info.problem) result->info.problem = result->objection = hn_format(c, "%s", fit->info.problem);
+    hn_require(c, hn_fit_reserve(result, fit->info.draws, c->error));
+    result->info.draws = fit->info.draws;
+}
+
+static bool store_element(void *fit, size_t worker, size_t element, double *values) {
+    const hunch_fit *result = fit;
+    (void)worker;
+    for (size_t chain = 0; chain < result->info.chains; chain++)
+        for (size_t draw = 0; draw < result->info.draws; draw++)
+            hn_fit_row(result, chain, draw)[element] = *values++;
+    return true;
+}
+
+// Resampled draws look independent, but the weighted ones that they came from had an error of their own.
+static void allow_for_weights(hunch_fit *result, const hunch_fit *fit) {
+    double ess = INFINITY;
+    for (size_t i = fit->info.stat_count; fit->estimates && i < fit->info.draw_stride; i++)
+        if (fit->estimates[i].ess > 0) ess = fmin(ess, fit->estimates[i].ess);
+    for (size_t i = 0; ess < INFINITY && i < result->info.columns; i++) {
+        hunch_summary *s = &result->columns[i].summary;
+        s->mcse = hypot(s->mcse, s->sd / sqrt(ess));
+        s->ess_bulk = 1 / (1 / s->ess_bulk + 1 / ess), s->ess_tail = 1 / (1 / s->ess_tail + 1 / ess);
+    }
+}
+
+static void answer_with_draws(Job *job, Inquiry *inquiry, const Expr *expr, Tensor value) {
+    Context *c = &job->c;
+    const hunch_fit *fit = inquiry->fit;
+    if (hn_fit_kind(fit) == FIT_OF_OPTIMUM || hn_fit_kind(fit) == FIT_OF_FILTER)
+        hn_fail(c, expr->span, "%s gives no draws to evaluate this over; make it an 'output', or sample",
+                fit->info.method);
+    hn_require(c, hn_need_draws(fit, c->error));
+    size_t draws = fit->info.chains * fit->info.draws, length = value.node->length;
+    if (length > 1 && length > MOST_VALUES / draws)
+        hn_fail(
+            c, expr->span,
+            "this has %zu elements in each of %zu draws, and the limit is %d values; take a part of it, or "
+            "its mean",
+            length, draws, MOST_VALUES);
+    inquiry->variable = hn_describe_saved(job, name_of(inquiry->text, expr, value), value);
+    inquiry->answer->is_condition = is_condition(expr, value);
+    Replay replay = hn_start_replay(job, fit);
+    hn_bind_draw(&replay, &value.node, 1);
+    hunch_fit *result = inquiry->answer->draws = hn_fit_new(c->error);
+    hn_require(c, result && hn_fit_protect(result, start_result, inquiry, c->error));
+    hn_replay(&replay, &value.node, 1,
+              &(ReplayOptions){inquiry->seed, inquiry->threads, true, store_element, result});
+    double interval = fit->interval;
+    hn_require(c, hn_settle_interval(&interval, c->error) &&
+                      hn_fit_summarise(result, interval, inquiry->threads, c->error));
+    allow_for_weights(result, fit);
+}
+
+static void answer_inquiry(Job *job, void *argument) {
+    Inquiry *inquiry = argument;
+    Context *c = &job->c;
+    const Module *module = hn_parse_expression(c, job->model->module->library, "expression", inquiry->text);
+    const Expr *expr = module->body.items[0]->value;
+    Rng rng;
+    hn_rng_start(&rng, inquiry->seed, 0, 0);
+    Tensor value = evaluate(job, inquiry, expr, &rng);
+    const Node *unknown = value.node->length ? find_unknown(&job->b, value.node) : NULL;
+    if (unknown && !inquiry->fit)
+        hn_fail(c, expr->span,
+                "this depends on the unknown '%s', so it has no value until the model is sampled",
+                unknown->name);
+    if (unknown) {
+        answer_with_draws(job, inquiry, expr, value);
+        return;
+    }
+    if (!hn_is_constant(value.node)) hn_run_now(&job->b, &value.node, 1, &rng);
+    hn_require(c, (inquiry->answer->values = hn_values_new(c->error)));
+    hn_values_add(c, inquiry->answer->values, "value", value.shape, hn_constant_values(&job->b, value.node),
+                  value.is_int, value.exact);
+}
+
+bool hunch_model_eval(const hunch_model *model, const hunch_fit *fit, const char *expression, uint64_t seed,
+                      size_t threads, hunch_answer *answer, hunch_error *error) {
+    *answer = (hunch_answer){0};
+    if (!model) return (answer->values = hunch_eval(expression, seed, error));
+    Inquiry inquiry = {fit, expression, seed, hn_replay_threads(threads), .answer = answer};
+    if (hn_with_job(model, answer_inquiry, &inquiry, error)) return true;
+    hunch_values_free(answer->values);
+    hunch_fit_free(answer->draws);
+    *answer = (hunch_answer){0};
+    return false;
+}

@@ -1,0 +1,291 @@
+// Fits typed statements into the model: what each replaces, and where it goes.
+#include "repl.h"
+
+typedef enum { NO_CLASH, MAY_CLASH, CLASHES } Clash;
+
+typedef struct {
+    const hunch_statement *statement;
+    const char *before;
+    bool is_new;
+} Line;
+
+typedef struct {
+    Session *session;
+    const hunch_outline *old;
+    const hunch_statement *fresh;
+    size_t fresh_count;
+    Clash *clashes;  // of each old statement
+    size_t *rivals;  // the fresh statement that it clashes with
+} Edit;
+
+// Which of the statements that may clash are replaced too: one by its index, or else these.
+enum { KEEP_DOUBTFUL = -1, REPLACE_DOUBTFUL = -2 };
+
+static bool follows_from_data(const Session *session, const char *name) {
+    hunch_answer answer = {0};
+    hunch_error error;
+    bool is_known =
+        !session->now.model || hunch_model_eval(session->now.model, NULL, name, 0, 1, &answer, &error);
+    free_answer(&answer);
+    return is_known;
+}
+
+static bool starts_at_one(const char *part) { return strncmp(part, "[1:", 3) == 0 && !strchr(part, ','); }
+
+// A `~` after data, or after a value computed from data, observes it and replaces nothing.
+static Clash clash_of(const Session *session, const hunch_definition *old, const hunch_definition *new) {
+    if (strcmp(old->name, new->name) != 0 || old->role == HUNCH_USES_SIZE) return NO_CLASH;
+    if (old->role == new->role) {
+        bool overlap = strcmp(old->part, new->part) == 0 || !*old->part || !*new->part ||
+                       (starts_at_one(old->part) && starts_at_one(new->part));
+        return overlap ? CLASHES : old->role == HUNCH_ADDS_TO_TARGET ? NO_CLASH : MAY_CLASH;
+    }
+    unsigned roles = ROLE(old->role) | ROLE(new->role);
+    if (roles & ~GIVING_ROLES || !(roles & ROLE(HUNCH_ASSIGNS))) return NO_CLASH;
+    return new->role == HUNCH_DISTRIBUTES &&follows_from_data(session, old->name) ? NO_CLASH : MAY_CLASH;
+}
+
+static void find_clashes(Edit *edit, size_t index) {
+    const hunch_statement *old = &edit->old->statements[index];
+    for (size_t f = 0; f < edit->fresh_count; f++)
+        for (size_t i = 0; i < old->definition_count; i++)
+            for (size_t k = 0; k < edit->fresh[f].definition_count; k++) {
+                Clash clash = clash_of(edit->session, &old->definitions[i], &edit->fresh[f].definitions[k]);
+                if (clash > edit->clashes[index]) edit->clashes[index] = clash, edit->rivals[index] = f;
+            }
+}
+
+// A name that the statement gives, and that none of the others does; or NULL.
+static const char *find_bystander(const hunch_statement *s, const hunch_statement *others, size_t count) {
+    for (const hunch_definition *d = s->definitions; d < s->definitions + s->definition_count; d++) {
+        unsigned roles = d->role == HUNCH_ADDS_TO_TARGET ? ROLE(d->role) : GIVING_ROLES;
+        if (ROLE(d->role) & roles && !find_definition(others, count, d->name, roles)) return d->name;
+    }
+    return NULL;
+}
+
+static bool is_replaced(const Edit *edit, size_t index, long choice) {
+    if (edit->clashes[index] != MAY_CLASH) return edit->clashes[index] == CLASHES;
+    return (choice == REPLACE_DOUBTFUL || choice == (long)index) &&
+           !find_bystander(&edit->old->statements[index], edit->fresh, edit->fresh_count);
+}
+
+// Data may be read anywhere, so only `=` and an unknown's `~` have to come first.
+static bool needs(const Edit *edit, const hunch_statement *reader, const hunch_statement *writer) {
+    for (size_t i = 0; i < reader->read_count; i++) {
+        const char *name = reader->reads[i];
+        if (find_definition(writer, 1, name, ROLE(HUNCH_ASSIGNS) | ROLE(HUNCH_DISTRIBUTES)) &&
+            !defines(edit->old, name, ROLE(HUNCH_DECLARES)))
+            return true;
+    }
+    return false;
+}
+
+static bool shares_name(const hunch_statement *a, const hunch_statement *b) {
+    for (size_t i = 0; i < a->definition_count; i++)
+        if (find_definition(b, 1, a->definitions[i].name, ROLE(HUNCH_ASSIGNS) | ROLE(HUNCH_DISTRIBUTES)))
+            return true;
+    return false;
+}
+
+// Moves a statement, and those that depend on it, below the last one that it reads.
+static void sink(const Edit *edit, Line *lines, size_t count, size_t at) {
+    size_t last = count - 1;
+    while (last > at && (!needs(edit, lines[at].statement, lines[last].statement) ||
+                         shares_name(lines[at].statement, lines[last].statement)))
+        last--;
+    for (size_t next = at + 1; next <= last; next++) {
+        Line line = lines[next];
+        bool depends = false;
+        for (size_t i = at; i < next && !depends; i++)
+            depends = needs(edit, line.statement, lines[i].statement) ||
+                      shares_name(line.statement, lines[i].statement);
+        if (depends) continue;
+        memmove(lines + at + 1, lines + at, (next - at) * sizeof *lines);
+        lines[at++] = line;
+    }
+}
+
+static const char *text_of(const Line *lines, size_t count, const char *tail) {
+    char *text;
+    size_t length;
+    FILE *stream = must(open_memstream(&text, &length));
+    for (const Line *line = lines; line < lines + count; line++)
+        fprintf(stream, "%s%s%s\n", line->before, line->statement->text, line->statement->after);
+    fputs(tail, stream);
+    return keep(fclose(stream) == 0 ? text : NULL);
+}
+
+// A replacement takes the place of the first statement that it replaces, and its comment if it has none.
+static Draft edited(const Edit *edit, long choice) {
+    size_t count = 0;
+    Line *lines = must(calloc(edit->old->count + edit->fresh_count, sizeof *lines));
+    bool *is_placed = must(calloc(edit->fresh_count, sizeof *is_placed));
+    for (size_t i = 0; i < edit->old->count; i++) {
+        const hunch_statement *old = &edit->old->statements[i], *rival = &edit->fresh[edit->rivals[i]];
+        if (!is_replaced(edit, i, choice)) {
+            lines[count++] = (Line){old, old->before, false};
+        } else if (!is_placed[edit->rivals[i]]) {
+            is_placed[edit->rivals[i]] = true;
+            lines[count++] = (Line){rival, strchr(rival->before, '#') ? rival->before : old->before, true};
+        }
+    }
+    for (const hunch_statement *s = edit->fresh; s < edit->fresh + edit->fresh_count; s++)
+        if (!is_placed[s - edit->fresh])
+            lines[count++] = (Line){s, strchr(s->before, '#') ? s->before : "", false};
+    for (size_t i = count; i-- > 0;)
+        if (lines[i].is_new) sink(edit, lines, count, i);
+    Draft draft = edit->session->now.draft;
+    draft.text = text_of(lines, count, edit->old->tail);
+    free(is_placed);
+    free(lines);
+    return draft;
+}
+
+// `theta[2:9]` overlaps `theta[3]` and not `theta[1]`, which only the compiler can tell.
+static Status try_choices(const Edit *edit, Trial *trial, long *choice) {
+    Status status = try_draft(edit->session, edited(edit, *choice = KEEP_DOUBTFUL), trial);
+    size_t doubtful = 0;
+    for (size_t i = 0; status == STATUS_DONE && !trial->model && i <= edit->old->count; i++) {
+        if (i < edit->old->count ? edit->clashes[i] != MAY_CLASH : doubtful < 2) continue;
+        long next = i < edit->old->count ? (long)i : REPLACE_DOUBTFUL;
+        Trial other;
+        doubtful++;
+        status = try_draft(edit->session, edited(edit, next), &other);
+        release_trial(other.model || status != STATUS_DONE ? trial : &other);
+        if (other.model) *trial = other, *choice = next;
+    }
+    return status;
+}
+
+void note_statement(const char *verb, const hunch_statement *s) {
+    int length = (int)strcspn(s->text, "\r\n");
+    note("%s: %.*s%s", verb, length, s->text, s->text[length] ? " ..." : "");
+}
+
+static void note_changes(const Edit *edit, long choice) {
+    for (size_t i = 0; i < edit->old->count; i++) {
+        const hunch_statement *old = &edit->old->statements[i];
+        if (is_replaced(edit, i, choice)) {
+            note_statement("replaced", old);
+            continue;
+        }
+        const hunch_definition *d = old->definitions;
+        if (old->definition_count == 1 && d->role == HUNCH_ASSIGNS && !*d->part && !old->read_count &&
+            find_definition(edit->fresh, edit->fresh_count, d->name, ROLE(HUNCH_DISTRIBUTES)))
+            note("'%s' has a value (line %d), so this observes it. To make it unknown: :undo, :drop %s",
+                 d->name, old->line, d->name);
+    }
+}
+
+// Until there is data the compiler sees nothing, but a misspelt variable shows without it.
+static Status check_reads(const hunch_outline *outline) {
+    for (const hunch_statement *s = outline->statements; s < outline->statements + outline->count; s++)
+        for (size_t i = 0; i < s->read_count; i++) {
+            const char *name = s->reads[i];
+            if (strcmp(name, "inf") != 0 && strcmp(name, "pi") != 0 &&
+                !defines(outline, name, VARIABLE_ROLES))
+                return complain(STATUS_BAD_INPUT, "'%s' is not defined, but is read in: %s", name, s->text);
+        }
+    return STATUS_DONE;
+}
+
+// A model may be typed before its data is named, and one that does not compile may be mended in steps.
+static Status excuse(const Session *session, Trial *trial, bool replaces, bool *is_excused) {
+    const Trial *now = &session->now;
+    bool is_same = !now->model && strcmp(now->problem.message, trial->problem.message) == 0;
+    *is_excused = trial->problem.lacks_data
+                      ? !now->model || !now->draft.data.count
+                      : !now->model && !now->problem.lacks_data && (replaces || is_same);
+    Status status = !trial->model && trial->problem.lacks_data ? check_reads(trial->outline) : STATUS_DONE;
+    if (status != STATUS_DONE) release_trial(trial);
+    return status;
+}
+
+static Status apply(Edit *edit) {
+    bool replaces = false, is_excused;
+    for (size_t i = 0; i < edit->old->count; i++) {
+        find_clashes(edit, i);
+        if (edit->clashes[i] != CLASHES) continue;
+        const hunch_statement *old = &edit->old->statements[i];
+        const char *bystander = find_bystander(old, edit->fresh, edit->fresh_count);
+        if (bystander)
+            return complain(
+                STATUS_BAD_INPUT,
+                "this would replace line %d, which also defines '%s'; retype all of it, or :drop %d",
+                old->line, bystander, old->line);
+        replaces = true;
+    }
+    Trial trial;
+    long choice;
+    Status status = try_choices(edit, &trial, &choice);
+    if (status == STATUS_DONE) status = excuse(edit->session, &trial, replaces, &is_excused);
+    if (status != STATUS_DONE) return status;
+    if (trial.model || is_excused) note_changes(edit, choice);
+    return settle(edit->session, &trial, is_excused);
+}
+
+Status enter_statements(Session *session, const hunch_statement *statements, size_t count) {
+    const hunch_outline *old = session->now.outline;
+    Edit edit = {session,
+                 old,
+                 statements,
+                 count,
+                 must(calloc(old->count + 1, sizeof(Clash))),
+                 must(calloc(old->count + 1, sizeof(size_t)))};
+    Status status = apply(&edit);
+    free(edit.clashes);
+    free(edit.rivals);
+    return status;
+}
+
+static bool holds_line(const hunch_statement *s, const char *word) {
+    char *end;
+    long line = strtol(word, &end, 10), last = s->line;
+    for (const char *at = s->text; *at; at++) last += *at == '\n';
+    return !*end && line >= s->line && line <= last;
+}
+
+static const char *find_unlisted(const hunch_statement *s, Words names) {
+    for (const hunch_definition *d = s->definitions; d < s->definitions + s->definition_count; d++) {
+        bool is_listed = !(ROLE(d->role) & GIVING_ROLES);
+        for (size_t i = 0; i < names.count; i++) is_listed |= strcmp(names.items[i], d->name) == 0;
+        if (!is_listed) return d->name;
+    }
+    return NULL;
+}
+
+static Status mark_dropped(const hunch_outline *old, Words which, bool *is_dropped) {
+    for (size_t k = 0; k < which.count; k++) {
+        bool found = false;
+        for (const hunch_statement *s = old->statements; s < old->statements + old->count; s++) {
+            bool is_named = find_definition(s, 1, which.items[k], ~ROLE(HUNCH_USES_SIZE));
+            if (is_named && find_unlisted(s, which))
+                return complain(STATUS_BAD_INPUT, "line %d also defines '%s'; to drop all of it: :drop %d",
+                                s->line, find_unlisted(s, which), s->line);
+            if (is_named || holds_line(s, which.items[k])) found = is_dropped[s - old->statements] = true;
+        }
+        if (!found) return complain(STATUS_BAD_INPUT, "no statement goes by '%s'; see :show", which.items[k]);
+    }
+    return STATUS_DONE;
+}
+
+Status drop_statements(Session *session, Words which) {
+    const hunch_outline *old = session->now.outline;
+    bool *is_dropped = keep(calloc(old->count + 1, sizeof *is_dropped)), is_excused;
+    Line *lines = keep(calloc(old->count + 1, sizeof *lines));
+    size_t count = 0;
+    Status status = mark_dropped(old, which, is_dropped);
+    if (status != STATUS_DONE) return status;
+    for (size_t i = 0; i < old->count; i++)
+        if (!is_dropped[i]) lines[count++] = (Line){&old->statements[i], old->statements[i].before, false};
+    Draft draft = session->now.draft;
+    draft.text = text_of(lines, count, old->tail);
+    Trial trial;
+    status = try_draft(session, draft, &trial);
+    if (status == STATUS_DONE) status = excuse(session, &trial, true, &is_excused);
+    if (status != STATUS_DONE) return status;
+    for (size_t i = 0; i < old->count && (trial.model || is_excused); i++)
+        if (is_dropped[i]) note_statement("dropped", &old->statements[i]);
+    return settle(session, &trial, is_excused);
+}

@@ -1,0 +1,243 @@
+// The session's model and its last fit: checking a draft, running a command on it, and evaluating.
+#include <sys/stat.h>
+
+#include "repl.h"
+
+const hunch_definition *find_definition(const hunch_statement *statements, size_t count, const char *name,
+                                        unsigned roles) {
+    for (const hunch_statement *s = statements; s < statements + count; s++)
+        for (const hunch_definition *d = s->definitions; d < s->definitions + s->definition_count; d++)
+            if (ROLE(d->role) & roles && (!name || strcmp(d->name, name) == 0)) return d;
+    return NULL;
+}
+
+bool defines(const hunch_outline *outline, const char *name, unsigned roles) {
+    return find_definition(outline->statements, outline->count, name, roles);
+}
+
+Words select_pairs(const hunch_outline *outline, Words pairs, bool are_known) {
+    Words chosen = {0};
+    for (size_t i = 0; i < pairs.count; i++) {
+        char *name = must(strndup(pairs.items[i], strcspn(pairs.items[i], "=")));
+        if (defines(outline, name, VARIABLE_ROLES) == are_known) chosen = with_word(chosen, pairs.items[i]);
+        free(name);
+    }
+    return chosen;
+}
+
+// A command's own --data stands in for the session's, and its other inputs come on top.
+static Arguments with_inputs(Arguments arguments, const Trial *trial) {
+    const Draft *draft = &trial->draft;
+    arguments.operand = draft->name;
+    if (!arguments.data.count) arguments.data = draft->data;
+    arguments.columns = joined(select_pairs(trial->outline, draft->columns, true), arguments.columns);
+    arguments.settings = joined(select_pairs(trial->outline, draft->settings, true), arguments.settings);
+    arguments.links = joined(draft->links, arguments.links);
+    return arguments;
+}
+
+static const char *stamp_of(const Trial *trial) {
+    Arguments inputs = with_inputs((Arguments){0}, trial);
+    Words pairs = joined(joined(with_word(inputs.columns, ""), inputs.settings), inputs.links);
+    char *stamp = must(strdup(""));
+    for (size_t i = 0; i < pairs.count; i++) add_text(&stamp, pairs.items[i]), add_text(&stamp, "\n");
+    for (size_t i = 0; i < inputs.data.count; i++) {
+        struct stat s = {0};
+        stat(inputs.data.items[i], &s);
+        add_text(&stamp, keep_format("%s %jd %jd.%ld\n", inputs.data.items[i], (intmax_t)s.st_size,
+                                     (intmax_t)s.st_mtim.tv_sec, s.st_mtim.tv_nsec));
+    }
+    return keep(stamp);
+}
+
+static Status compile_trial(Session *session, Trial *trial) {
+    // A model needs a statement, and a draft may so far have only functions.
+    char *text = must(strdup(trial->draft.text));
+    if (!defines(trial->outline, NULL, GIVING_ROLES)) add_text(&text, "\ntarget += 0");
+    Prompt prompt = {.text = text, .cache = session->prompt.cache};
+    Arguments arguments = with_inputs((Arguments){.prompt = &prompt}, trial);
+    ModelSource source;
+    Status status = load_source(&arguments, &source);
+    if (status == STATUS_DONE)
+        trial->model = hunch_model_compile(trial->draft.name, source.text, source.length, source.data,
+                                           &source.options, &trial->problem);
+    free_source(&source);
+    free(text);
+    return status;
+}
+
+Status try_draft(Session *session, Draft draft, Trial *trial) {
+    *trial = (Trial){.draft = draft};
+    trial->outline = hunch_outline_new(draft.name, draft.text, strlen(draft.text), NULL, &trial->problem);
+    if (!trial->outline) return report_error(&trial->problem);
+    trial->stamp = stamp_of(trial);
+    Status status = compile_trial(session, trial);
+    if (status != STATUS_DONE) release_trial(trial);
+    return status;
+}
+
+void release_trial(Trial *trial) {
+    hunch_outline_free(trial->outline);
+    hunch_model_free(trial->model);
+    trial->outline = NULL, trial->model = NULL;
+}
+
+void adopt(Session *session, Trial *trial) {
+    trial->draft.earlier = memcpy(keep(malloc(sizeof(Draft))), &session->now.draft, sizeof(Draft));
+    release_trial(&session->now);
+    session->now = *trial;
+}
+
+// The cause alone, without its place and the source line.
+static void note_waiting(const hunch_error *problem) {
+    const char *cause = strstr(problem->message, "error: ");
+    cause = cause ? cause + strlen("error: ") : problem->message;
+    note("The model waits for :data FILE or :set NAME=VALUE (%.*s).", (int)strcspn(cause, ";\n"), cause);
+}
+
+Status settle(Session *session, Trial *trial, bool is_excused) {
+    if (!trial->model && !is_excused) {
+        Status status = report_error(&trial->problem);
+        if (trial->problem.lacks_data) note("Give the value first, with :set NAME=VALUE or :data FILE...");
+        release_trial(trial);
+        return status;
+    }
+    bool is_news = session->now.model || strcmp(session->now.problem.message, trial->problem.message) != 0;
+    adopt(session, trial);
+    if (trial->model) return STATUS_DONE;
+    if (trial->problem.lacks_data) {
+        if (is_news && session->is_interactive) note_waiting(&trial->problem);
+        return STATUS_DONE;
+    }
+    Status status = report_error(&trial->problem);
+    note("The change is made, but the model cannot run until this is mended.");
+    return status;
+}
+
+Status return_to(Session *session, Draft draft) {
+    Trial trial;
+    Status status = try_draft(session, draft, &trial);
+    if (status != STATUS_DONE) return status;
+    release_trial(&session->now);
+    session->now = trial;
+    return STATUS_DONE;
+}
+
+// ---- Whether the last fit still speaks for the model ----
+
+bool has_text(const hunch_outline *outline, const char *text) {
+    for (size_t i = 0; i < outline->count; i++)
+        if (strcmp(outline->statements[i].text, text) == 0) return true;
+    return false;
+}
+
+// A statement that only brings in new names, and observes nothing, leaves the posterior as it was.
+static bool is_harmless(const hunch_statement *s, const hunch_outline *before, const hunch_outline *after) {
+    for (const hunch_definition *d = s->definitions; d < s->definitions + s->definition_count; d++) {
+        if (d->role == HUNCH_OUTPUTS || d->role == HUNCH_USES_SIZE) continue;
+        if (d->role == HUNCH_ADDS_TO_TARGET || d->role == HUNCH_IMPORTS) return false;
+        if (d->role == HUNCH_DECLARES && mentions(s->text, "category")) return false;  // may add levels
+        if (d->role == HUNCH_DISTRIBUTES &&
+            defines(after, d->name, ROLE(HUNCH_DECLARES) | ROLE(HUNCH_ASSIGNS)))
+            return false;
+        for (size_t i = 0; i < before->count; i++)
+            if (mentions(before->statements[i].text, d->name)) return false;
+    }
+    return true;
+}
+
+static bool only_extends(const char *text, const hunch_outline *after) {
+    hunch_error error;
+    hunch_outline *before = must(hunch_outline_new("", text, strlen(text), NULL, &error));
+    bool extends = true;
+    for (size_t i = 0; extends && i < before->count; i++)
+        extends = has_text(after, before->statements[i].text);
+    for (const hunch_statement *s = after->statements; extends && s < after->statements + after->count; s++)
+        extends = has_text(before, s->text) || is_harmless(s, before, after);
+    hunch_outline_free(before);
+    return extends;
+}
+
+// The model to read the last fit with, or NULL if the fit is out of date.
+static const hunch_model *model_of_fit(const Session *session) {
+    const Trial *now = &session->now;
+    if (!session->fitted_text || strcmp(session->fitted_stamp, now->stamp) != 0) return NULL;
+    if (strcmp(session->fitted_text, now->draft.text) == 0) return session->prompt.last.model;
+    return !session->fit_has_own_inputs && only_extends(session->fitted_text, now->outline) ? now->model
+                                                                                            : NULL;
+}
+
+static void note_old_fit(const Session *session) {
+    if (session->fitted_text) note("This is from the last fit, and the model or its data has changed since.");
+}
+
+static Status follow_files(Session *session) {
+    if (strcmp(stamp_of(&session->now), session->now.stamp) == 0) return STATUS_DONE;
+    return return_to(session, session->now.draft);
+}
+
+// ---- Commands and expressions ----
+
+static Status run_on_model(Session *session, const Command *command, Arguments arguments) {
+    const Trial *now = &session->now;
+    if (!now->outline->count)
+        return complain(STATUS_BAD_INPUT, "there is no model yet; type its statements, or :load a file");
+    Status status = follow_files(session);
+    if (status != STATUS_DONE) return status;
+    Words idle = select_pairs(now->outline, joined(now->draft.settings, now->draft.columns), false);
+    for (size_t i = 0; i < idle.count; i++)
+        note("warning: the model has no '%.*s', so what was set for it is not used",
+             (int)strcspn(idle.items[i], "="), idle.items[i]);
+    session->prompt.text = now->draft.text;
+    arguments = with_inputs(arguments, now);
+    return command->run(&arguments);
+}
+
+static Status run_on_fits(Session *session, const Command *command, Arguments arguments) {
+    if (!arguments.operand) arguments.operands = with_word(arguments.operands, arguments.operand = LAST_FIT);
+    arguments.links = joined(session->now.draft.links, arguments.links);
+    for (size_t i = 0; i < arguments.operands.count; i++) {
+        if (strcmp(arguments.operands.items[i], LAST_FIT) != 0) continue;
+        if (!session->prompt.last.fit)
+            return complain(STATUS_BAD_INPUT, "there is no fit yet; run :sample, or name a saved one");
+        if (!model_of_fit(session)) note_old_fit(session);
+    }
+    return command->run(&arguments);
+}
+
+Status run_on_session(Session *session, const Command *command, const Arguments *given) {
+    Arguments arguments = *given;
+    Prompt *prompt = arguments.prompt = &session->prompt;
+    prompt->text = NULL, prompt->has_new_fit = false;
+    Status status = !strstr(command->operand, "MODEL") ? run_on_fits(session, command, arguments)
+                    : given->operand || given->resume  ? command->run(&arguments)
+                                                       : run_on_model(session, command, arguments);
+    if (!prompt->has_new_fit) return status;
+    session->fitted_text = prompt->text, session->fitted_stamp = session->now.stamp;
+    session->fit_has_own_inputs = given->data.count || given->columns.count || given->settings.count ||
+                                  strcmp(command->name, "sample") != 0;
+    return status;
+}
+
+Status evaluate(Session *session, const char *expression, uint64_t seed, hunch_answer *answer) {
+    *answer = (hunch_answer){0};
+    Status status = follow_files(session);
+    if (status != STATUS_DONE) return status;
+    const SavedFit *last = &session->prompt.last;
+    const hunch_model *fitted = last->fit ? model_of_fit(session) : NULL, *now = session->now.model;
+    size_t threads = choose_threads(&(Arguments){0});
+    hunch_error error, other;
+    if (hunch_model_eval(fitted ? fitted : now, fitted ? last->fit : NULL, expression, seed, threads, answer,
+                         &error))
+        return STATUS_DONE;
+    if (!fitted && last->fit &&
+        hunch_model_eval(last->model, last->fit, expression, seed, threads, answer, &other))
+        return note_old_fit(session), STATUS_DONE;
+    // With no model, a name of the draft would be called undefined.
+    for (size_t i = 0; !fitted && !now && i < session->now.outline->count; i++) {
+        const hunch_statement *s = &session->now.outline->statements[i];
+        for (size_t k = 0; k < s->definition_count; k++)
+            if (mentions(expression, s->definitions[k].name)) return report_error(&session->now.problem);
+    }
+    return report_error(&error);
+}

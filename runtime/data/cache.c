@@ -1,0 +1,109 @@
+// Keeps the inputs that files gave, for the next model that wants the same ones.
+#include "data/cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+enum { PADDING = 8 };  // the readable doubles past an input's end
+
+struct hunch_cache {
+    Arena arena;
+    const char *key;  // NULL while it is empty
+    LIST(Input) inputs;
+    LIST(const char *) warnings;
+};
+
+hunch_cache *hunch_cache_new(hunch_error *error) {
+    hunch_cache *cache = hn_allocate(1, sizeof *cache);
+    if (!cache) hn_no_memory(error);
+    return cache;
+}
+
+void hunch_cache_free(hunch_cache *cache) {
+    if (cache) hn_arena_free(&cache->arena);
+    free(cache);
+}
+
+void hunch_data_use_cache(hunch_data *data, hunch_cache *cache) { data->cache = cache; }
+
+const char *hn_cache_key(Context *c, const hunch_data *data, const Wants *wants) {
+    if (!data || !data->cache || !data->files || data->arrays) return NULL;
+    const char *key = "";
+    for (const DataFile *file = data->files; file; file = file->next) {
+        struct stat s;
+        if (file->descriptor < 0 || fstat(file->descriptor, &s) != 0) return NULL;
+        key = hn_format(c, "%s%s %ju %ju %jd %jd.%ld\n", key, file->name, (uintmax_t)s.st_dev,
+                        (uintmax_t)s.st_ino, (intmax_t)s.st_size, (intmax_t)s.st_ctim.tv_sec,
+                        s.st_ctim.tv_nsec);
+    }
+    for (const Want *want = wants->items; want < wants->items + wants->count; want++) {
+        const Request *r = want->request;
+        if (want->folded)
+            key = hn_format(c, "%s%s %s %d %d %d %d %d\n", key, r->name, want->header, want->bound,
+                            (int)r->as, r->rank, r->required, r->is_size);
+    }
+    return key;
+}
+
+static const char *copy_string(Context *c, const char *text) { return hn_copy(c, text, strlen(text) + 1, 1); }
+
+static Input copy_input(Context *c, Input input) {
+    input.name = copy_string(c, input.name);
+    if (input.values)
+        input.values =
+            memcpy(NEW_ARRAY(c, double, input.count + PADDING), input.values, input.count * sizeof(double));
+    if (input.json) input.json = hn_copy(c, input.json, input.json_length, 1);
+    if (input.labels) {
+        const char **labels = NEW_ARRAY(c, const char *, input.label_count);
+        for (size_t i = 0; i < input.label_count; i++) labels[i] = copy_string(c, input.labels[i]);
+        input.labels = labels;
+    }
+    if (input.origin) {
+        Origin *origin = hn_copy(c, input.origin, 1, sizeof *origin);
+        origin->name = copy_string(c, origin->name);
+        origin->runs.items = hn_copy(c, origin->runs.items, origin->runs.count, sizeof(LineRun));
+        origin->runs.capacity = origin->runs.count;
+        input.origin = origin;
+    }
+    return input;
+}
+
+bool hn_recall_inputs(Context *c, const hunch_cache *cache, const char *key, const Wants *wants,
+                      Input *inputs) {
+    if (!cache->key || strcmp(cache->key, key) != 0) return false;
+    for (size_t i = 0, next = 0; i < wants->count; i++)
+        if (wants->items[i].folded) inputs[i] = copy_input(c, cache->inputs.items[next++]);
+    for (size_t i = 0; i < cache->warnings.count; i++)
+        PUSH(c, c->warnings, copy_string(c, cache->warnings.items[i]));
+    return true;
+}
+
+typedef struct {
+    hunch_cache *cache;
+    const char *key;
+    const Wants *wants;
+    const Input *inputs;
+    const Context *reader;
+    size_t first_warning;
+} Entry;
+
+static void store(Context *c, void *argument) {
+    const Entry *entry = argument;
+    hunch_cache *cache = entry->cache;
+    for (size_t i = 0; i < entry->wants->count; i++)
+        if (entry->wants->items[i].folded) PUSH(c, cache->inputs, copy_input(c, entry->inputs[i]));
+    for (size_t i = entry->first_warning; i < entry->reader->warnings.count; i++)
+        PUSH(c, cache->warnings, copy_string(c, entry->reader->warnings.items[i]));
+    cache->key = copy_string(c, entry->key);
+}
+
+void hn_cache_inputs(Context *c, hunch_cache *cache, const char *key, const Wants *wants, const Input *inputs,
+                     size_t first_warning) {
+    hn_arena_free(&cache->arena);
+    *cache = (hunch_cache){0};
+    Entry entry = {cache, key, wants, inputs, c, first_warning};
+    if (!hn_protect(&(Context){.arena = &cache->arena, .error = c->error}, store, &entry)) hn_escape(c);
+}
