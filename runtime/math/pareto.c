@@ -63,16 +63,13 @@ static double mean_theta(const ParetoTail *tail) {
     return weighted / total;
 }
 
-ParetoTail hn_fit_pareto_tail(const double *log_weights, size_t count, TailItem *scratch) {
-    return hn_fit_pareto_tail_in(log_weights, count, scratch, hn_pareto_room(count));
-}
-
-ParetoTail hn_fit_pareto_tail_in(const double *log_weights, size_t count, TailItem *scratch, size_t room) {
+static ParetoTail fit_tail(const double *log_weights, size_t count, TailItem *scratch, size_t room,
+                           size_t recurrences) {
     sort_largest(log_weights, count, scratch, room);
     ParetoTail tail = {NAN, scratch[room - 1].log_weight, .count = room - 1, .items = scratch + 1};
     tail.cutoff = exp(scratch[0].log_weight - tail.log_largest);
     // Where the largest weight keeps recurring, the weights are bounded.
-    if (tail.count < FEWEST_IN_TAIL || scratch[room - FEWEST_IN_TAIL].log_weight >= tail.log_largest - 1e-12)
+    if (tail.count < FEWEST_IN_TAIL || scratch[room - recurrences].log_weight >= tail.log_largest - 1e-12)
         return tail;
     while (tail.count && !(excess(&tail, 0) > 0)) tail.count--, tail.items++;
     if (tail.count < FEWEST_IN_TAIL) return tail;
@@ -80,6 +77,15 @@ ParetoTail hn_fit_pareto_tail_in(const double *log_weights, size_t count, TailIt
     tail.scale = -k / theta;
     tail.k = isnan(k) ? INFINITY : (n * k + 5) / (n + 10);  // a weak prior at 0.5
     return tail;
+}
+
+ParetoTail hn_fit_pareto_tail(const double *log_weights, size_t count, TailItem *scratch) {
+    return fit_tail(log_weights, count, scratch, hn_pareto_room(count), FEWEST_IN_TAIL);
+}
+
+// A chain that stays put repeats its weight, so a few recurrences show no bound.
+ParetoTail hn_fit_pareto_tail_in(const double *log_weights, size_t count, TailItem *scratch, size_t room) {
+    return fit_tail(log_weights, count, scratch, room, room / 2 > FEWEST_IN_TAIL ? room / 2 : FEWEST_IN_TAIL);
 }
 
 void hn_smooth_pareto_tail(const ParetoTail *tail, double *log_weights) {

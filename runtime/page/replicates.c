@@ -56,7 +56,7 @@ static void add_histogram(const Replicates *r) {
     Page *page = r->page;
     Bins bins = choose_bins(r);
     size_t count = r->drawn->info.draws, tail = count / 20;
-    double seen[MOST_BINS] = {0}, lower[MOST_BINS], upper[MOST_BINS];
+    double seen[MOST_BINS] = {0}, lower[MOST_BINS] = {0}, upper[MOST_BINS] = {0};
     double *tallies = NEW_ARRAY(page->c, double, bins.count *count);
     for (size_t i = 0; i < r->seen->count; i++) seen[bin_of(bins, r->seen->values[i])]++;
     for (size_t draw = 0; draw < count; draw++)

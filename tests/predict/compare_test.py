@@ -74,6 +74,10 @@ class Scores(CompareTest):
         self.fit("data real y[N]\nm[1:N] ~ normal(0, 10)\ny ~ normal(m, 1)", {"y": Y})
         self.assertIn("Pareto k", self.hunch("compare", "fit", status=3).stderr)
 
+    def test_repeated_draws_still_get_a_pareto_k(self):
+        self.fit(MEAN + "y ~ normal(m, 1)", table(y=Y, site=SITE), "--method", "mh", status=(0, 3))
+        self.assertNotIn("nan", self.compare("fit", status=(0, 3))["fits"][0]["pareto_k"])
+
 
 class DiscreteUnknowns(CompareTest):
     def test_a_zero_inflated_count_is_summed_over_its_indicator(self):
