@@ -76,12 +76,15 @@ static void read_array(Context *c, Wants *wants, const DataArray *array) {
     if (!want || !want->folded) return;
     Column *column = hn_offer(c, want, new_origin(c, "the arrays given"), hn_cell(array->name), true);
     for (size_t i = 0; i < array->count; i++) {
-        const char *why = hn_column_number(c, column, array->values[i]);
+        double value = array->values[i];
+        const char *label = array->labels && !isnan(value) ? array->labels[(size_t)value] : NULL;
+        const char *why =
+            label ? hn_column_text(c, column, hn_cell(label), NULL) : hn_column_number(c, column, value);
         if (!why) continue;
         Input input = {.name = array->name, .rank = array->rank};
         memcpy(input.shape, array->shape, sizeof input.shape);
-        hn_fail(c, want->request->span, "%s = %.17g %s", hn_element_name(c, &input, i), array->values[i],
-                why);
+        hn_fail(c, want->request->span, "%s = %s %s", hn_element_name(c, &input, i),
+                label ? hn_format(c, "'%.80s'", label) : hn_format(c, "%.17g", value), why);
     }
     column->first_index_fastest = true;
     column->deepest = array->rank;

@@ -98,24 +98,44 @@ bool hunch_data_add_text(hunch_data *data, const char *name, const char *text, s
     return file.text ? keep_file(data, file, error) : hn_no_memory(error);
 }
 
-bool hunch_data_add_array(hunch_data *data, const char *name, const double *values, size_t rank,
-                          const size_t *shape, hunch_error *error) {
+static bool keep_array(hunch_data *data, const char *name, const double *values, size_t rank,
+                       const size_t *shape, const char *const *labels, size_t label_count,
+                       hunch_error *error) {
     if (rank > HUNCH_MAX_RANK)
         return hn_error(error, HUNCH_BAD_OPTION, "%s has %zu axes, and the limit is %d", name, rank,
                         HUNCH_MAX_RANK);
-    DataArray array = {.rank = rank};
+    DataArray array = {.rank = rank, .labels = labels};
     size_t bytes = sizeof(double);
     for (size_t axis = 0; axis < rank; axis++) {
         array.shape[axis] = shape[axis];
         if (__builtin_mul_overflow(bytes, shape[axis], &bytes)) return hn_no_memory(error);
     }
     array.count = bytes / sizeof(double);
+    for (size_t i = 0; labels && i < array.count; i++)
+        if (values[i] < 0 || values[i] >= (double)label_count)
+            return hn_error(error, HUNCH_BAD_OPTION, "%s has the index %g, but %zu labels", name, values[i],
+                            label_count);
     array.name = keep(data, name, strlen(name));
     array.values = array.name ? keep(data, values, bytes) : NULL;
     DataArray *kept = array.values ? keep(data, &array, sizeof array) : NULL;
     if (!kept) return hn_no_memory(error);
     APPEND(data->arrays, kept);
     return true;
+}
+
+bool hunch_data_add_array(hunch_data *data, const char *name, const double *values, size_t rank,
+                          const size_t *shape, hunch_error *error) {
+    return keep_array(data, name, values, rank, shape, NULL, 0, error);
+}
+
+bool hunch_data_add_labels(hunch_data *data, const char *name, const double *values, size_t rank,
+                           const size_t *shape, const char *const *labels, size_t label_count,
+                           hunch_error *error) {
+    const char **copies = keep(data, labels, label_count * sizeof *labels);
+    for (size_t i = 0; copies && i < label_count; i++)
+        if (!(copies[i] = keep(data, labels[i], strlen(labels[i])))) copies = NULL;
+    return copies ? keep_array(data, name, values, rank, shape, copies, label_count, error)
+                  : hn_no_memory(error);
 }
 
 // A later value for a name replaces the earlier one.

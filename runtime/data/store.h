@@ -17,6 +17,7 @@ typedef struct DataArray {
     const char *name;
     size_t rank, shape[HUNCH_MAX_RANK], count;
     const double *values;
+    const char *const *labels;  // that the values index, or NULL
     struct DataArray *next;
 } DataArray;
 

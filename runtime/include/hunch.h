@@ -64,6 +64,10 @@ HUNCH_API bool hunch_data_add_text(hunch_data *data, const char *name, const cha
 // Adds a copy of an array. NaN is a missing value.
 HUNCH_API bool hunch_data_add_array(hunch_data *data, const char *name, const double *values, size_t rank,
                                     const size_t *shape, hunch_error *error);
+// The same for labels: each value is an index into `labels`, from 0, or NaN.
+HUNCH_API bool hunch_data_add_labels(hunch_data *data, const char *name, const double *values, size_t rank,
+                                     const size_t *shape, const char *const *labels, size_t label_count,
+                                     hunch_error *error);
 // Gives an input, overriding any file, or fixes an unknown. `value` is a number, a label or a JSON array.
 HUNCH_API bool hunch_data_set(hunch_data *data, const char *name, const char *value, hunch_error *error);
 // Reads an input from the CSV columns with these comma-separated headers.

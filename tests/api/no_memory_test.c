@@ -5,7 +5,7 @@
 #include "tests/report/fixture.h"
 #include "tour.h"
 
-enum { DEFAULT_STRIDE = 997 };
+enum { DEFAULT_STRIDE = 47 };
 
 static const Tour *tour;
 

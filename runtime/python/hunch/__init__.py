@@ -1,0 +1,24 @@
+"""Hunch, a probabilistic modelling language: `hunch.Model(text).sample(data)`."""
+
+from ._data import Data
+from ._density import Density, evaluate
+from ._fit import Fit, Interrupted, compare, load
+from ._library import HunchError, HunchWarning, UntrustedWarning, version
+from ._model import Estimate, Model, Stream
+
+__version__ = version
+__all__ = [
+    "Data",
+    "Density",
+    "Estimate",
+    "Fit",
+    "HunchError",
+    "HunchWarning",
+    "Interrupted",
+    "Model",
+    "Stream",
+    "UntrustedWarning",
+    "compare",
+    "evaluate",
+    "load",
+]

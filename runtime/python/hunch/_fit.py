@@ -1,0 +1,287 @@
+"""Fits: their draws as arrays, their summaries, and what follows a fit."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._data import Data, make_data
+from ._library import (
+    Floats,
+    HunchError,
+    Path,
+    Pointer,
+    UntrustedWarning,
+    call,
+    call_for_text,
+    cores,
+    encode,
+    ffi,
+    keeping,
+    lib,
+    listed,
+    seed_or_random,
+    shape_of,
+    string,
+    struct,
+    view,
+    warn,
+)
+from ._links import Links, link_options
+
+if TYPE_CHECKING:
+    import pandas
+
+_STATISTICS = [name for name, _ in ffi.typeof("hunch_summary").fields]
+_ARVIZ_STATS = {
+    "accept_stat": "acceptance_rate",
+    "stepsize": "step_size",
+    "treedepth": "tree_depth",
+    "n_leapfrog": "n_steps",
+    "divergent": "diverging",
+}
+
+
+def _saved_shape(variable: Pointer) -> tuple[int, ...]:
+    return (variable.count,) if variable.elements else shape_of(variable)
+
+
+def _axes(variable: Pointer) -> list[list[Any]]:
+    """For each axis, its labels or else its numbers from 1."""
+    return [
+        [string(label) for label in labels[0:size]] if labels else list(range(1, size + 1))
+        for size, labels in zip(shape_of(variable), variable.labels, strict=False)
+    ]
+
+
+def _subscripts(variable: Pointer) -> list[str]:
+    """Of each saved element, first index fastest."""
+    axes = _axes(variable)
+    elements = variable.elements[0 : variable.count] if variable.elements else range(variable.count)
+    indices = np.unravel_index(list(elements), shape_of(variable), order="F") if axes else ()
+    labels = ([str(axis[i]) for i in index] for axis, index in zip(axes, indices, strict=True))
+    return [",".join(element) for element in zip(*labels, strict=True)] if axes else [""]
+
+
+def split_rows(rows: Floats, variable: Pointer) -> NDArray[Any]:
+    """One variable of rows whose columns run along the last axis. Reals are a view, and ints a copy."""
+    columns = rows[..., variable.first_column : variable.first_column + variable.count]
+    lead, shape = rows.ndim - 1, _saved_shape(variable)
+    array = columns.reshape(rows.shape[:-1] + shape[::-1])
+    array = array.transpose(*range(lead), *range(array.ndim - 1, lead - 1, -1))
+    is_int = variable.kind == lib.HUNCH_INT and np.all(np.abs(array) < 2.0**63)
+    return array.astype(np.int64) if is_int else array
+
+
+class Fit(Mapping[str, NDArray[Any]]):
+    """Draws by name, with shape (chain, draw, ...), and their summary. Printing it shows the table."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
+
+    def __init__(self, handle: Pointer, model: Pointer = None) -> None:
+        self._handle, self._model, self._info = handle, model, lib.hunch_fit_about(handle)
+        self._variables = {string(v.name): v for v in listed(lib.hunch_fit_variable, handle)}
+        self.method = string(self._info.method)
+        self.seed: int = self._info.seed
+        self.gradients: int = self._info.gradients
+        self.divergences: int = self._info.divergences
+        self.log_evidence: float = self._info.log_evidence
+        self.log_evidence_se: float = self._info.log_evidence_se
+        self.problem = string(self._info.problem) if self._info.problem else None
+        self.warnings = [string(text) for text in listed(lib.hunch_fit_warning, handle)]
+        self.figures: dict[str, float] = {
+            string(f.name): f.value for f in listed(lib.hunch_fit_figure, handle)
+        }
+
+    def _variable(self, name: str) -> Pointer:
+        if name not in self._variables:
+            raise KeyError(f"the fit has no '{name}'; it has {', '.join(self)}")
+        return self._variables[name]
+
+    def _rows(self) -> Floats:
+        info = self._info
+        if not info.values:
+            raise HunchError("this fit has no draws; use summary(), mean() or sd()")
+        values = view(info.values, info.chains * info.chain_stride, self._handle)
+        strides = (8 * info.chain_stride, 8 * info.draw_stride, 8)
+        return np.ndarray((info.chains, info.draws, info.columns), np.float64, values.data, 0, strides)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return split_rows(self._rows(), self._variable(name))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._variables
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+    def __repr__(self) -> str:
+        return call_for_text(lib.hunch_fit_text, self._handle, False)
+
+    @property
+    def stats(self) -> dict[str, Floats]:
+        """The sampler's statistics, such as "lp" and "divergent", each of shape (chain, draw)."""
+        names, rows = self._info.stat_names[0 : self._info.stat_count], self._rows()
+        return {string(name).removesuffix("__"): rows[..., i] for i, name in enumerate(names)}
+
+    def _summaries(self, variable: Pointer) -> Floats:
+        """A row for each element."""
+        if not lib.hunch_fit_summary(self._handle, variable.first_column):
+            raise HunchError("this fit has no summary")
+        columns = range(variable.first_column, variable.first_column + variable.count)
+        rows = b"".join(ffi.buffer(lib.hunch_fit_summary(self._handle, column)) for column in columns)
+        return np.frombuffer(rows).reshape(variable.count, len(_STATISTICS))
+
+    def _statistic(self, name: str, statistic: str) -> Floats:
+        variable = self._variable(name)
+        values = self._summaries(variable)[:, _STATISTICS.index(statistic)]
+        return values.reshape(_saved_shape(variable), order="F").copy()
+
+    def mean(self, name: str) -> Floats:
+        return self._statistic(name, "mean")
+
+    def sd(self, name: str) -> Floats:
+        return self._statistic(name, "sd")
+
+    def summary(self, *names: str) -> "pandas.DataFrame":
+        """A row for each element of these variables, or of all: "theta[2]", or "theta[north]"."""
+        import pandas
+
+        variables = {name: self._variable(name) for name in names or self}
+        index = (
+            [f"{name}[{subscript}]" if subscript else name for subscript in _subscripts(variable)]
+            for name, variable in variables.items()
+        )
+        values = np.concatenate([self._summaries(variable) for variable in variables.values()])
+        return pandas.DataFrame(values, list(itertools.chain(*index)), _STATISTICS)
+
+    def to_arviz(self) -> Any:
+        """The draws and the sampler's statistics. Coordinates are a category's labels, or count from 1."""
+        import arviz
+
+        coords, dims = {}, {}
+        for name, variable in self._variables.items():
+            axes = [_subscripts(variable)] if variable.elements else _axes(variable)
+            dims[name] = [f"{name}_dim_{axis}" for axis in range(len(axes))]
+            coords.update(zip(dims[name], axes, strict=True))
+        stats: dict[str, Any] = {_ARVIZ_STATS.get(name, name): values for name, values in self.stats.items()}
+        if "diverging" in stats:
+            stats["diverging"] = stats["diverging"] != 0
+        groups = {"posterior": {name: np.array(draws) for name, draws in self.items()}, "sample_stats": stats}
+        from_dict: Any = arviz.from_dict
+        if arviz.__version__.startswith("0."):
+            return from_dict(**groups, coords=coords, dims=dims)
+        return from_dict(groups, coords=coords, dims=dims)
+
+    def _own_model(self) -> Pointer:
+        if not self._model:
+            raise HunchError("this needs a fit that has its model")
+        return self._model
+
+    def save(self, folder: Path, *, force: bool = False) -> None:
+        """Writes a folder that `hunch.load` and the command read. `force` replaces an earlier fit."""
+        call(lib.hunch_fit_save, self._handle, self._model or ffi.NULL, encode(folder), force)
+
+    def predict(self, data: Data = None, *, seed: int | None = None, interval: float | None = None) -> "Fit":
+        """Draws of the observed variables, for new rows or else for the fitted ones."""
+        options = {"seed": seed_or_random(seed), "threads": cores(), "interval": interval}
+        new = struct("hunch_predict_options", {**options, "data": None if data is None else make_data(data)})
+        handle = call(lib.hunch_predict, self._own_model(), self._handle, new, free=lib.hunch_fit_free)
+        return announced(Fit(handle))
+
+    def report(self) -> str:
+        """One HTML page."""
+        return call_for_text(lib.hunch_report, self._model or ffi.NULL, self._handle, cores())
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `fit` has the draws so far."""
+
+    def __init__(self, fit: Fit) -> None:
+        super().__init__()
+        self.fit = fit
+
+
+def announced(fit: Fit) -> Fit:
+    for text in fit.warnings:
+        warn(text)
+    if fit.problem:
+        warn(fit.problem, UntrustedWarning)
+    return fit
+
+
+def run(function: Any, model: Pointer, c_type: str, options: Mapping[str, Any]) -> Fit:
+    """Python handles signals inside the progress callback, so any exception there stops the run."""
+    raised: list[BaseException] = []
+    progress: Callable[[bool, float], object] | None = options.get("on_progress")
+
+    def on_error(kind: type, error: BaseException, traceback: TracebackType) -> None:
+        raised.append(error)
+
+    def on_progress(user: Pointer, warming_up: bool, fraction: float) -> bool:
+        return not raised and (progress is None or progress(bool(warming_up), fraction) is not False)
+
+    callback = ffi.callback("bool(void *, bool, double)", on_progress, False, on_error)
+    handle = call(
+        function, model, run_options(c_type, {**options, "on_progress": callback}), free=lib.hunch_fit_free
+    )
+    fit = Fit(handle, model)
+    if raised:
+        raise Interrupted(fit) if isinstance(raised[0], KeyboardInterrupt) else raised[0]
+    return announced(fit)
+
+
+def run_options(c_type: str, options: Mapping[str, Any]) -> Pointer:
+    """In C, zero asks for the default. Here None does."""
+    members = {**options, "seed": seed_or_random(options.get("seed"))}
+    for name, value in options.items():
+        if name not in ("seed", "warmup") and type(value) in (int, float) and value <= 0:
+            raise HunchError(f"the option '{name}' must be above 0, and is {value}")
+    if options.get("warmup") == 0:
+        members["warmup"] = lib.HUNCH_NO_WARMUP
+    if options.get("init") is not None:
+        members["init"] = make_data(options["init"])
+    if options.get("resume"):
+        members["seed"] = options.get("seed")
+    return struct(c_type, members)
+
+
+def load(folder: Path, *, link: Links = ()) -> Fit:
+    """Reads a saved fit, with its model if it has one, or a folder of CmdStan's CSV files."""
+    path = ffi.new("char[]", encode(folder))
+    handle = call(lib.hunch_fit_load, [path], 1, free=lib.hunch_fit_free)
+    call(lib.hunch_fit_summarise, handle, 0, cores())
+    host = struct("hunch_model_options", link_options(link))
+    try:
+        model = keeping(call(lib.hunch_model_load, path, host, free=lib.hunch_model_free), host)
+    except HunchError as error:
+        warn(f"the fit has its draws, but cannot predict or be compared: {error}")
+        model = None
+    return announced(Fit(handle, model))
+
+
+def compare(fits: Mapping[str, Fit], *, by: str | None = None) -> "pandas.DataFrame":
+    """Scores fits by leave-one-out cross-validation, best first. Rows that share `by` leave together."""
+    import pandas
+
+    names = [ffi.new("char[]", encode(name)) for name in fits]
+    candidates = [
+        (name, fit._own_model(), fit._handle) for name, fit in zip(names, fits.values(), strict=True)
+    ]
+    options = struct("hunch_compare_options", {"by": by, "threads": cores()})
+    handle = call(lib.hunch_compare, candidates, len(names), options, free=lib.hunch_comparison_free)
+    info = lib.hunch_comparison_about(handle)
+    for i in range(info.warning_count):
+        warn(string(info.warnings[i]))
+    if info.problem:
+        warn(string(info.problem), UntrustedWarning)
+    columns = ["elpd", "elpd_se", "difference", "difference_se", "p_loo", "largest_k", "unreliable"]
+    scores = info.scores[0 : info.score_count]
+    rows = [[getattr(score, column) for column in columns] for score in scores]
+    return pandas.DataFrame(rows, [string(score.name) for score in scores], columns)

@@ -1,0 +1,249 @@
+"""Models, and the ways to run one. Options are those of hunch.h, where None asks for the default."""
+
+import os
+import pathlib
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._data import Data, make_data
+from ._density import Density
+from ._fit import Fit, announced, run, run_options
+from ._library import (
+    Floats,
+    HunchError,
+    Path,
+    Pointer,
+    call,
+    call_for_text,
+    copy_of,
+    cores,
+    doubles,
+    encode,
+    ffi,
+    keeping,
+    lib,
+    listed,
+    shape_of,
+    string,
+    struct,
+    warn,
+)
+from ._links import Links, link_options
+
+Values = Mapping[str, Any]
+
+
+class RunOptions(TypedDict, total=False):
+    seed: int | None
+    save: str | Sequence[str] | None
+    interval: float | None
+    on_progress: Callable[[bool, float], object] | None
+
+
+class SampleOptions(RunOptions, total=False):
+    method: str | None
+    chains: int | None
+    draws: int | None
+    warmup: int | None
+    threads: int | None
+    init: Data
+    target_accept: float | None
+    step_size: float | None
+    steps: int | None
+    metric: str | None
+    particles: int | None
+    bound: float | None
+    family: str | None
+    scan: str | None
+    no_summary: bool
+    discard_draws: bool
+    output: Path | None
+    force: bool
+    resume: bool
+
+
+class SimulateOptions(RunOptions, total=False):
+    draws: int | None
+    kept_draws: int | None
+    tolerance: float | None
+    threads: int | None
+    wrt: str | Sequence[str] | None
+    estimator: str | None
+    temperature: float | None
+
+
+class OptimizeOptions(RunOptions, total=False):
+    init: Data
+
+
+class FilterOptions(RunOptions, total=False):
+    particles: int | None
+    threads: int | None
+    resample: str | None
+    resample_below: float | None
+    smooth: bool
+    parameters: Fit | None
+
+
+class Estimate(NamedTuple):
+    mean: Floats
+    sd: Floats
+
+
+def _with_threads(options: Values) -> dict[str, Any]:
+    return {**options, "threads": cores() if options.get("threads") is None else options["threads"]}
+
+
+def _filter_options(options: FilterOptions) -> dict[str, Any]:
+    parameters = options.get("parameters")
+    return {**options, "parameters": None if parameters is None else parameters._handle}
+
+
+class Stream:
+    """A particle filter that takes a series one row at a time. Threads take turns at it."""
+
+    def __init__(self, handle: Pointer) -> None:
+        self._handle, self._lock = handle, threading.Lock()
+        self._fields = {
+            string(field.name): shape_of(field) for field in listed(lib.hunch_stream_field, handle)
+        }
+        self.log_evidence = 0.0
+
+    def step(self, row: Mapping[str, ArrayLike | None]) -> dict[str, Estimate]:
+        """Each state, given the rows so far. None or NaN is a missing value."""
+        parts = []
+        for name, shape in self._fields.items():
+            value = np.full(shape, np.nan) if row[name] is None else np.asarray(row[name], np.float64)
+            if value.shape != shape:
+                raise HunchError(f"a row's '{name}' has shape {shape}, but this has {value.shape}")
+            parts.append(value.ravel("F"))
+        with self._lock:
+            fit = announced(Fit(call(lib.hunch_stream_step, self._handle, doubles(np.concatenate(parts)))))
+            self.log_evidence = fit.log_evidence
+            return {name: Estimate(fit.mean(name), fit.sd(name)) for name in fit}
+
+    def state(self) -> bytes:
+        """All that the rows so far have left behind, for `restore`."""
+        size = ffi.new("size_t *")
+        with self._lock:
+            start = lib.hunch_stream_state(self._handle, size)
+            return bytes(ffi.buffer(start, size[0]))
+
+    def restore(self, state: bytes) -> None:
+        with self._lock:
+            call(lib.hunch_stream_restore, self._handle, state, len(state))
+
+
+class Model:
+    """A model's text. Each call compiles it against that call's data.
+
+    `data` is a dict, a data frame, the path of a JSON or CSV file, or a list of those. `fix` overrides
+    inputs, or fixes unknowns.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        name: str = "model",
+        proposal: str | None = None,
+        blocks: str | None = None,
+        import_folder: Path | None = None,
+        link: Links = (),
+        memory_limit: int | None = None,
+    ) -> None:
+        if not isinstance(text, str) or (text.endswith(".hunch") and os.path.isfile(text)):
+            raise TypeError("Model takes a model's text; for a path, use Model.from_file")
+        if import_folder is not None and not os.path.dirname(name):
+            name = os.path.join(import_folder, name)
+        self.text, self.name, self._link = text, name, link
+        self._options = {
+            "proposal": proposal,
+            "blocks": blocks,
+            "import_folder": import_folder,
+            "memory_limit": memory_limit,
+        }
+
+    @classmethod
+    def from_file(cls, path: Path, **options: Any) -> Self:
+        """Its imports must lie within its own folder, unless `import_folder` names another."""
+        path = pathlib.Path(path).absolute()
+        text = path.read_bytes().decode(errors="surrogateescape")
+        return cls(text, **{"name": str(path), "import_folder": path.parent, **options})
+
+    def _make(self, function: Any, free: Any, data: Pointer, *more: Pointer, **options: object) -> Pointer:
+        text = self.text.encode(errors="surrogateescape")
+        settings = struct("hunch_model_options", {**self._options, **link_options(self._link), **options})
+        return keeping(
+            call(function, encode(self.name), text, len(text), data, settings, *more, free=free), settings
+        )
+
+    def _compile(self, data: Data, fix: Values | None, **options: object) -> Pointer:
+        return self._make(lib.hunch_model_compile, lib.hunch_model_free, make_data(data, fix), **options)
+
+    def _compile_aloud(self, data: Data, fix: Values | None) -> Pointer:
+        """For calls that give no fit, which would carry the warnings."""
+        model = self._compile(data, fix)
+        for text in listed(lib.hunch_model_warning, model):
+            warn(string(text))
+        return model
+
+    def sample(
+        self,
+        data: Data = None,
+        *,
+        fix: Values | None = None,
+        prior: bool = False,
+        **options: Unpack[SampleOptions],
+    ) -> Fit:
+        """Draws from the posterior, or with `prior` from the model without its observations."""
+        model = self._compile(data, fix, prior_only=prior)
+        return run(lib.hunch_sample, model, "hunch_sample_options", _with_threads(options))
+
+    def simulate(
+        self, data: Data = None, *, fix: Values | None = None, **options: Unpack[SimulateOptions]
+    ) -> Fit:
+        """Runs the model forward. Observed variables are drawn afresh, and need no data."""
+        model = self._compile(data, fix, draws_observations=True)
+        return run(lib.hunch_simulate, model, "hunch_simulate_options", _with_threads(options))
+
+    def optimize(
+        self, data: Data = None, *, fix: Values | None = None, **options: Unpack[OptimizeOptions]
+    ) -> Fit:
+        """The maximum of `logp` is the fit's `mean`, and its standard error is the fit's `sd`."""
+        return run(lib.hunch_optimize, self._compile(data, fix), "hunch_optimize_options", options)
+
+    def filter(
+        self, data: Data = None, *, fix: Values | None = None, **options: Unpack[FilterOptions]
+    ) -> Fit:
+        """Summarises each state of a state-space model, given the observations up to its step."""
+        settings = _with_threads(_filter_options(options))
+        return run(lib.hunch_filter, self._compile(data, fix), "hunch_filter_options", settings)
+
+    def stream(
+        self, data: Data = None, *, fix: Values | None = None, **options: Unpack[FilterOptions]
+    ) -> Stream:
+        """The same, one row at a time. `data` need not hold the series."""
+        settings = run_options("hunch_filter_options", _filter_options(options))
+        return Stream(self._make(lib.hunch_stream_new, lib.hunch_stream_free, make_data(data, fix), settings))
+
+    def logp(
+        self, data: Data = None, *, at: Values, fix: Values | None = None
+    ) -> tuple[float, dict[str, Floats]]:
+        """The log joint density as the model states it, with no Jacobians, and its gradient."""
+        value = ffi.new("double *")
+        model = self._compile_aloud(data, fix)
+        slopes = call(lib.hunch_model_logp, model, make_data(at), value, free=lib.hunch_values_free)
+        return value[0], {string(array.name): copy_of(array) for array in listed(lib.hunch_values_at, slopes)}
+
+    def density(self, data: Data = None, *, fix: Values | None = None, seed: int | None = None) -> Density:
+        """Compiles once, for a sampler or an optimiser of your own."""
+        return Density(self._compile_aloud(data, fix), seed)
+
+    def explain(self, data: Data = None, *, fix: Values | None = None) -> str:
+        """What is unknown, what was rewritten, and how it will be sampled."""
+        return call_for_text(lib.hunch_model_explain, self._compile_aloud(data, fix), False)
