@@ -8,3 +8,5 @@ check_PROGRAMS += %D%/guest_test %D%/no_memory_test
 %C%_guest_test_SOURCES = %D%/guest_test.c %D%/tour.c %D%/tour.h $(host_fixture)
 %C%_no_memory_test_SOURCES = %D%/no_memory_test.c %D%/tour.c $(host_fixture)
 %C%_no_memory_test_LDFLAGS = $(failing_allocations)
+PYTHON_TESTS += %D%/installed_test.py
+EXTRA_DIST += pyproject.toml tests/python/run

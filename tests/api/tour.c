@@ -20,6 +20,10 @@ static const char mixture[] =
 static const char counts[] = "data real y[N]\nk ~ poisson(2.5)\nm ~ normal(k, 1)\ny ~ normal(m, 1.5)\n";
 static const char one_mean[] = "data real y[N]\nm ~ normal(0, 2)\ny ~ normal(m, 2.5)\n";
 
+static const char level[] =
+    "data real y[T]\nx[1] ~ normal(0, 1)\nfor t in 2:T { x[t] ~ normal(x[t-1], 0.5) }\n"
+    "y ~ normal(x, 1.5)\n";
+
 static hunch_model *compile(const Plan *plan, hunch_error *error) {
     hunch_model_options options = {
         .proposal = plan->proposal, .links = &(hunch_link){.name = "libm.so.6"}, .link_count = 1};
@@ -105,6 +109,49 @@ static char *evaluate(const void *plan, const char *folder, hunch_error *error) 
     return text;
 }
 
+static char *weigh(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_sample_options options = {.method = ((const Plan *)plan)->method, .draws = 50, .particles = 400};
+    hunch_model *model = compile(plan, error);
+    hunch_fit *fit = model ? hunch_sample(model, &options, error) : NULL;
+    hunch_model_free(model);
+    return text_of(fit, error);
+}
+
+static char *simulate_and_optimize(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_model *model = compile(plan, error);
+    hunch_fit *draws = model ? hunch_simulate(model, &(hunch_simulate_options){.draws = 100}, error) : NULL;
+    char *text = text_of(draws ? hunch_optimize(model, NULL, error) : NULL, error);
+    hunch_fit_free(draws), hunch_model_free(model);
+    return text;
+}
+
+static char *filter(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_filter_options options = {.particles = 200};
+    hunch_model *model = compile(plan, error);
+    hunch_fit *whole = model ? hunch_filter(model, &options, error) : NULL;
+    hunch_stream *stream =
+        whole ? hunch_stream_new("tour", level, strlen(level), NULL, NULL, &options, error) : NULL;
+    const hunch_fit *now = stream ? hunch_stream_step(stream, (double[]){0.5}, error) : NULL;
+    char *text = now ? hunch_fit_text(now, true, error) : NULL;
+    hunch_stream_free(stream), hunch_fit_free(whole), hunch_model_free(model);
+    return text;
+}
+
+static char *predict_and_compare(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_model *model = compile(plan, error);
+    hunch_fit *fit = model ? hunch_sample(model, &(hunch_sample_options){.draws = 50}, error) : NULL;
+    hunch_fit *predicted = fit ? hunch_predict(model, fit, NULL, error) : NULL;
+    hunch_candidate both[] = {{"one", model, fit}, {"other", model, fit}};
+    hunch_comparison *scores = predicted ? hunch_compare(both, 2, NULL, error) : NULL;
+    char *text = scores ? hunch_comparison_text(scores, true, error) : NULL;
+    hunch_comparison_free(scores), hunch_fit_free(predicted), hunch_fit_free(fit), hunch_model_free(model);
+    return text;
+}
+
 const Tour tours[] = {
     {"nuts", sample, &(Plan){.model = schools, .data = schools_json}},
     {"gibbs", sample, &(Plan){.model = schools, .data = schools_json, .method = "gibbs"}},
@@ -114,5 +161,9 @@ const Tour tours[] = {
     {"saved", save_and_load, &(Plan){.model = groups, .data = groups_csv}},
     {"stepped", step, &(Plan){.model = counts, .data = schools_json}},
     {"evaluated", evaluate, &(Plan){.model = mixture, .data = schools_json}},
+    {"importance", weigh, &(Plan){.model = one_mean, .data = schools_json, .method = "importance"}},
+    {"simulated", simulate_and_optimize, &(Plan){.model = one_mean, .data = schools_json}},
+    {"filtered", filter, &(Plan){.model = level, .data = schools_json}},
+    {"predicted", predict_and_compare, &(Plan){.model = one_mean, .data = schools_json}},
     {0},
 };

@@ -78,7 +78,9 @@ class PackageTest(HunchTest):
         self.assertEqual(json.loads(printed)["variables"]["tau"]["mean"], fit.mean("tau"))
 
     def test_arrays_keep_their_axes_in_any_layout(self):
-        model = hunch.Model("data real X[A, B, C]\nk ~ poisson(2)\noutput Y = X + 0 * k\noutput z = X[1, 2, 3]")
+        model = hunch.Model(
+            "data real X[A, B, C]\nk ~ poisson(2)\noutput Y = X + 0 * k\noutput z = X[1, 2, 3]"
+        )
         cube = np.arange(48.0).reshape(2, 3, 8)[:, :, ::2]
         for given in (cube, np.asfortranarray(cube), cube.astype(">f4"), cube.astype("u1"), cube.tolist()):
             with warnings.catch_warnings(action="ignore"):
@@ -128,7 +130,9 @@ class PackageTest(HunchTest):
         self.assertRaisesRegex(TypeError, "chians", GROUPS.sample, FRAME, chians=2)
         self.assertRaisesRegex(hunch.HunchError, "draws", GROUPS.sample, FRAME, draws=0)
         self.assertRaisesRegex(KeyError, "it has a", GROUPS.sample(FRAME, seed=1).__getitem__, "b")
-        self.assertRaises(MemoryError, hunch.Model("x ~ normal(sqrt(1:9999999), 1)", memory_limit=10**7).sample)
+        self.assertRaises(
+            MemoryError, hunch.Model("x ~ normal(sqrt(1:9999999), 1)", memory_limit=10**7).sample
+        )
 
     def test_a_fit_that_cannot_be_trusted_warns(self):
         with self.assertWarns(hunch.UntrustedWarning) as caught:
@@ -149,7 +153,9 @@ class PackageTest(HunchTest):
         self.assertTrue(0 < caught.exception.fit["x"].shape[1] < 10**6)
 
     def test_an_exception_in_a_callback_ends_the_run(self):
-        self.assertRaises(ZeroDivisionError, SLOW.sample, draws=10**6, warmup=20, on_progress=lambda *_: 1 / 0)
+        self.assertRaises(
+            ZeroDivisionError, SLOW.sample, draws=10**6, warmup=20, on_progress=lambda *_: 1 / 0
+        )
 
     def test_densities(self):
         model = hunch.Model("data real rate\ns ~ exponential(rate)\ntarget += -s")
@@ -198,7 +204,9 @@ class PackageTest(HunchTest):
         predicted = loaded.predict({"g": ["b"]}, seed=1)
         self.assertAlmostEqual(predicted["y"].mean(), frame.y[1::2].sum() / 21, delta=0.1)
         pooled = hunch.Model("data real y[N]\nm ~ normal(0, 1)\ny ~ normal(m, 2)").sample(frame, seed=1)
-        self.assertEqual(list(hunch.compare({"pooled": pooled, "groups": loaded}).index), ["groups", "pooled"])
+        self.assertEqual(
+            list(hunch.compare({"pooled": pooled, "groups": loaded}).index), ["groups", "pooled"]
+        )
         self.assertIn("<html", loaded.report())
 
     def test_a_decimal_comma_changes_nothing(self):

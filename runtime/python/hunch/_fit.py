@@ -79,7 +79,7 @@ def split_rows(rows: Floats, variable: Pointer) -> NDArray[Any]:
 class Fit(Mapping[str, NDArray[Any]]):
     """Draws by name, with shape (chain, draw, ...), and their summary. Printing it shows the table."""
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __init__(self, handle: Pointer, model: Pointer = None) -> None:
         self._handle, self._model, self._info = handle, model, lib.hunch_fit_about(handle)
@@ -165,7 +165,8 @@ class Fit(Mapping[str, NDArray[Any]]):
         """The draws and the sampler's statistics. Coordinates are a category's labels, or count from 1."""
         import arviz
 
-        coords, dims = {}, {}
+        coords: dict[str, list[Any]] = {}
+        dims = {}
         for name, variable in self._variables.items():
             axes = [_subscripts(variable)] if variable.elements else _axes(variable)
             dims[name] = [f"{name}_dim_{axis}" for axis in range(len(axes))]
