@@ -15,6 +15,11 @@
 // The stock hook exits; naming it stops an "unused" warning.
 #define YY_FATAL_ERROR(why) ((void)yy_fatal_error, hn_fail(yyget_extra(yyscanner)->c, NOWHERE, "%s", why))
 #define YY_INPUT(buffer, result, size) ((result) = 0)
+// Flex names these as defaults, and never uses them.
+#undef stdin
+#undef stdout
+#define stdin NULL
+#define stdout NULL
 %}
 
 DIGITS   [0-9]+

@@ -20,6 +20,9 @@ static bool is_refused(void) {
     return refused;
 }
 
+// An arena that was handed its memory up front never asks the heap.
+static bool is_reserve(const Arena *arena) { return arena->next && !arena->blocks; }
+
 #define WRAP(type, name, counts, refusal, parameters, arguments) \
     type real_##name parameters __asm__("__real_" #name);        \
     type failing_##name parameters __asm__("__wrap_" #name);     \
@@ -29,7 +32,8 @@ WRAP(void *, calloc, true, NULL, (size_t count, size_t size), (count, size))
 WRAP(void *, reallocarray, true, NULL, (void *memory, size_t count, size_t size), (memory, count, size))
 WRAP(int, posix_memalign, true, ENOMEM, (void **memory, size_t alignment, size_t size),
      (memory, alignment, size))
-WRAP(void *, hn_arena_take, counts_arena_takes, NULL, (Arena * arena, size_t bytes), (arena, bytes))
+WRAP(void *, hn_arena_take, counts_arena_takes && !is_reserve(arena), NULL, (Arena * arena, size_t bytes),
+     (arena, bytes))
 
 // Each time, `job` must give the same text as ever, or else NULL with `error` saying that memory ran out.
 static void fail_allocations(char *(*job)(void), long stride) {

@@ -25,7 +25,8 @@ static bool track(hunch_stream *stream, hunch_error *error) {
 
 int main(void) {
     hunch_error error;
-    hunch_stream *stream = hunch_stream_new("tracker", text, strlen(text), NULL, NULL, NULL, &error);
+    hunch_filter_options options = {.save = "position"};
+    hunch_stream *stream = hunch_stream_new("tracker", text, strlen(text), NULL, NULL, &options, &error);
     bool done = stream && track(stream, &error);
     if (!done) fprintf(stderr, "%s\n", error.message);
     hunch_stream_free(stream);

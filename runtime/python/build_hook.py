@@ -30,7 +30,13 @@ def build(root: Path, folder: Path) -> Path:
     for name in ("configure.ac", "Makefile.am"):
         shutil.copy(root / name, folder)
     jobs = f"-j{len(os.sched_getaffinity(0))}"
-    configure = ["./configure", "-q", "--disable-static", f"CFLAGS={os.environ.get('CFLAGS', '-O2')}"]
+    configure = [
+        "./configure",
+        "-q",
+        "--disable-static",
+        "--without-mpi",
+        f"CFLAGS={os.environ.get('CFLAGS', '-O2')}",
+    ]
     for command in (["autoreconf", "-i"], configure, ["make", "-s", jobs]):
         subprocess.run(command, cwd=folder, check=True)
     return folder

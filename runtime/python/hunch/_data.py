@@ -47,7 +47,10 @@ def _numbers_or_labels(array: NDArray[Any]) -> tuple[Floats, list[str] | None]:
         return np.asarray(array, np.float64, order="F"), None
     import pandas
 
-    codes, distinct = pandas.factorize(array.ravel("F"))
+    try:
+        codes, distinct = pandas.factorize(array.ravel("F"))
+    except TypeError:  # cells that hold lists, say, which matter only if the model reads them
+        codes, distinct = pandas.factorize(np.array([str(cell) for cell in array.ravel("F")], object))
     is_numeric = array.dtype == object and all(map(_is_exact_number, distinct))
     table = np.append(distinct.astype(np.float64) if is_numeric else np.arange(len(distinct)), np.nan)
     labels = None if is_numeric else [x.decode() if isinstance(x, bytes) else str(x) for x in distinct]

@@ -226,7 +226,9 @@ def run(function: Any, model: Pointer, c_type: str, options: Mapping[str, Any]) 
         raised.append(error)
 
     def on_progress(user: Pointer, warming_up: bool, fraction: float) -> bool:
-        return not raised and (progress is None or progress(bool(warming_up), fraction) is not False)
+        if progress and not raised:
+            progress(bool(warming_up), fraction)
+        return not raised
 
     callback = ffi.callback("bool(void *, bool, double)", on_progress, False, on_error)
     handle = call(
