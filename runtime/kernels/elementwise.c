@@ -23,8 +23,8 @@ INLINE Vec load(const double *from, size_t i, bool is_scalar, Vec scalar) {
         do {                                                                                         \
             _Pragma("GCC unroll 4") for (size_t i = start, k = 0; k < turn(OP_##op);                 \
                                          k += LANES, i += LANES) {                                   \
-                Vec a = load(x, i, (scalars)&1, x0), b = load(y, i, (scalars)&2, y0);                \
-                Vec c = load(z, i, (scalars)&4, z0);                                                 \
+                Vec a = load(x, i, (scalars)&1, x0), b = load(y, i, (arity) < 2 || (scalars)&2, y0); \
+                Vec c = load(z, i, (arity) < 3 || (scalars)&4, z0);                                  \
                 if (hn_is_slow(OP_##op) && __builtin_expect(count - i < LANES, 0)) {                 \
                     a = blend(first_lanes(count - i), a, ALL(0.5));                                  \
                     b = blend(first_lanes(count - i), b, ALL(0.5));                                  \

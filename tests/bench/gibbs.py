@@ -1,4 +1,4 @@
-"""Races --method gibbs against JAGS, and times a sweep at two sizes: python gibbs.py HUNCH [FOLDER | CASE ...]
+"""Races --method gibbs against JAGS, and times a sweep at two sizes: python gibbs.py HUNCH [FOLDER ...]
 
 A case is a folder with model.hunch, data.json, peer.jags and case.json, whose `variables` give a reference
 mean and sd for each element. Both programs warm up for as long, take as many draws in one process on one
@@ -49,7 +49,9 @@ def cpu_seconds(words: Sequence[object], folder: Path) -> float:
         return usage.ru_utime + usage.ru_stime
 
     before = spent()
-    done = subprocess.run([str(word) for word in words], cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [str(word) for word in words], cwd=folder, capture_output=True, text=True, check=False
+    )
     if done.returncode:
         sys.exit(f"{words[0]} failed: {done.stdout[-500:]}{done.stderr}")
     return spent() - before
@@ -83,7 +85,9 @@ def run_jags(case: Path, reference: Reference, draws: int, glm: bool, folder: Pa
     lines = ["load glm"] if glm else []
     lines += [f'model in "{case / "peer.jags"}"', 'data in "data.R"', f"compile, nchains({CHAINS})"]
     for chain in range(1, CHAINS + 1):
-        (folder / f"{chain}.R").write_text(f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {chain}\n')
+        (folder / f"{chain}.R").write_text(
+            f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {chain}\n'
+        )
         lines.append(f'parameters in "{chain}.R", chain({chain})')
     lines += ["initialize", f"update {WARMUP}", *(f"monitor {name}" for name in variable_names(reference))]
     (folder / "script").write_text("\n".join([*lines, f"update {draws}", "coda *", "exit", ""]))
