@@ -307,7 +307,7 @@ Selection hn_left_side(Elaborator *e, Variable *variable, const Subscripts *subs
 
 void hn_check_reads(Elaborator *e, const Variable *variable) {
     const Progress *p = variable->progress;
-    size_t undefined;
+    size_t undefined = 0;
     for (size_t i = 0; i < p->promises.count; i++)
         if (!assemble(e, variable, &p->promises.items[i], &undefined).node)
             hn_fail(e->c, p->promises.items[i].moment.span, "%s is used here, but is never defined%s",

@@ -85,8 +85,8 @@ static Tensor evaluate_range(Elaborator *e, const Expr *expr) {
         counts[p] = hn_checked_length(e->b, (size_t)fmin(fmax(count, 0), 0x1p62), 1);
         ragged |= counts[p] != counts[0], total += counts[p];
     }
-    if (ragged) hn_note_cause(e, hn_op2(e, OP_SUB, ends[1], ends[0]));
     need_memory(e, total);
+    if (ragged) hn_note_cause(e, hn_op2(e, OP_SUB, ends[1], ends[0]));
     const Domain *domain =
         ragged ? hn_ragged_domain(e, home, counts) : hn_repeated_domain(e, home, counts[0]);
     double *values = hn_new_values(e->b, domain->size);

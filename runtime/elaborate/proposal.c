@@ -41,8 +41,9 @@ static _Noreturn void refuse_name(Elaborator *e, const char *name) {
 }
 
 Variable *hn_proposed_variable(Elaborator *e, Variable *named) {
-    Variable *variable = hn_is_shared(e, named) ? named : random_variable(e->proposing->model, named->name);
-    if (!variable || !variable->progress->has_tilde) refuse_name(e, named->name);
+    const char *name = named->name;
+    Variable *variable = hn_is_shared(e, named) ? named : random_variable(e->proposing->model, name);
+    if (!variable || !variable->progress->has_tilde) refuse_name(e, name);
     if (variable == named) return variable;
     if (variable->value.domain != named->progress->scope->domain)
         FAIL(e, "'%s' is local to a loop of the model (%s), so the proposal must draw it in the same loop",

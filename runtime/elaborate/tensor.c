@@ -159,10 +159,11 @@ Tensor hn_pad(Elaborator *e, Tensor t) {
     Shape shape = hn_join_shapes(e, hn_vector_shape(longest), t.shape);
     size_t length = hn_checked_length(e->b, home->size, longest * each);
     double *index = hn_new_values(e->b, length);
-    for (size_t i = 0; i < length; i++) {
-        size_t p = i % home->size, at = starts[p] + i / home->size % longest;
-        index[i] = at < starts[p + 1] ? (double)(at + t.domain->size * (i / home->size / longest)) : -1;
-    }
+    double *next = index;
+    for (size_t k = 0; k < each; k++)
+        for (size_t j = 0; j < longest; j++)
+            for (size_t p = 0; p < home->size; p++)
+                *next++ = starts[p] + j < starts[p + 1] ? (double)(starts[p] + j + t.domain->size * k) : -1;
     return (Tensor){hn_pick(e->b, t.node, hn_constant(e->b, index, length)), home, shape, .is_int = t.is_int};
 }
 

@@ -125,6 +125,7 @@ Node *hn_random(Builder *b, const Variate *variate, size_t length, Node *const *
     Node *in[MAX_OPERANDS];
     size_t arity = (size_t)variate->arity;
     if (length == 0) return hn_constant(b, hn_new_values(b, 0), 0);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): NULL only for a variate that takes none
     for (size_t k = 0; k < arity; k++) in[k] = arguments[k];
     strip_splats(in, arity);
     return hn_intern(b, &(Node){.op = OP_RANDOM,

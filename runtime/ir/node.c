@@ -43,7 +43,7 @@ static uint64_t hash_node(const Node *node) {
 }
 
 static bool same_bytes(const void *x, const void *y, size_t bytes) {
-    return !bytes || x == y || !memcmp(x, y, bytes);
+    return !bytes || x == y || (x && y && !memcmp(x, y, bytes));
 }
 
 static bool is_same(const Node *x, const Node *y) {
@@ -64,7 +64,7 @@ Node *hn_intern(Builder *b, const Node *wanted) {
         if (known) continue;
         Node *node = make(b, wanted);
         *hn_table_slot(b->c, &b->nodes, &key, sizeof key) = node;
-        if (node->op == OP_CONSTANT && node->length == 1)
+        if (wanted->values && node->length == 1)
             node->values = memcpy(hn_new_values(b, 1), wanted->values, sizeof(double));
         return node;
     }

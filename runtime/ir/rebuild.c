@@ -59,10 +59,11 @@ static Node *referent(const Copier *copier, const Node *node) {
 
 // NULL if an operand has no copy yet.
 static Node *copy_node(Copier *copier, Node *node) {
-    if (referent(copier, node)) return copy_of(copier, referent(copier, node));
+    const Node *target = referent(copier, node);
+    if (target) return copy_of(copier, target);
     bool changed = false;
     copier->operands.count = 0;
-    for (size_t k = 0; k < node->arity; k++) {
+    for (size_t k = 0; node->op != OP_LATE && k < node->arity; k++) {
         Node *operand = copy_of(copier, node->in[k]);
         if (!operand) return NULL;
         PUSH(copier->b->c, copier->operands, operand);
@@ -99,7 +100,7 @@ static Range invariant_of(const Copier *copier, size_t first, size_t end) {
         Node *node = copier->order.nodes[i], *shadow = &shadows[i - first];
         *shadow = *node;
         shadow->in = NEW_ARRAY(c, Node *, node->arity);
-        for (size_t k = 0; !referent(copier, node) && k < node->arity; k++) {
+        for (size_t k = 0; node->op != OP_LATE && !referent(copier, node) && k < node->arity; k++) {
             size_t at = hn_position(&copier->order, node->in[k]);
             shadow->in[k] = at >= first ? &shadows[at - first] : copier->copies[at];
         }

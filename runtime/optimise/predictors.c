@@ -33,7 +33,8 @@ static bool join_a_cluster(Optimiser *o, Clusters *clusters, Term term, size_t l
     Cluster alone = {0}, *best = NULL;
     const Grouping *own = joined(o, &alone, term, length, length / ROWS_IN_A_GROUP), *best_rows = own;
     size_t least_growth = length;
-    for (Cluster *cluster = clusters->items; own && cluster < clusters->items + clusters->count; cluster++) {
+    for (size_t k = 0; own && k < clusters->count; k++) {
+        Cluster *cluster = &clusters->items[k];
         const Grouping *rows = joined(o, cluster, term, length, length / ROWS_IN_A_GROUP);
         size_t growth = rows ? rows->first->length - cluster->rows->first->length : length;
         if (growth < least_growth) best = cluster, best_rows = rows, least_growth = growth;

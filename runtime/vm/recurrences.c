@@ -62,7 +62,7 @@ static bool recognise(Recurrence *r) {
         if (nodes[at]->op == OP_LATE && r->late) return false;
         if (nodes[at]->op == OP_LATE) r->late = nodes[at];
     }
-    if (r->late->length < SHORTEST) return false;
+    if (!r->late || r->late->length < SHORTEST) return false;
     r->reads = NEW_ARRAY(r->b->c, int32_t *, r->end - r->first);
     for (size_t at = r->first; at < r->end; at++) {
         if (nodes[at] != r->late && !is_affine(r, nodes[at])) return false;

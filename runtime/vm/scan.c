@@ -105,6 +105,7 @@ static void admit(Scan *s, const Node *node, Member *member) {
         hn_fail(c, a_late(s)->span,
                 "'%s' cannot be defined from a part of itself that an unknown index chooses",
                 a_late(s)->name);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `member` is in an array from the arena
     member->address = NEW_ARRAY(c, uint32_t, node->length);
     for (size_t i = 0; i < node->length; i++) member->address[i] = UNSEEN;
     if (hn_is_reduction(node)) member->summands = hn_list_summands(c, node);

@@ -2,7 +2,7 @@
 
 Usage: compile_time.py HUNCH [KIND...]
 
-A time is the CPU time of `hunch explain`, which builds the sampler's programs. Linear growth is a ratio of 10.
+A time is the CPU time of `hunch explain`, which builds every program. Linear growth is a ratio of 10.
 """
 
 import json

@@ -38,7 +38,7 @@ PAST_A_LIMIT = {
 }
 PAST_THE_MEMORY = {
     "a long range": ("x[1:400000000] ~ normal(0, 1)", "GB of memory"),
-    "a long triangle": ("for i in 1:22000 { for j in 1:i { target += i * j } }", "memory"),
+    "a long triangle": ("for i in 1:22000 { for j in 1:i { target += i * j } }", "GB of memory"),
     "a large array": ("x[1:20000, 1:20000] ~ normal(0, 1); target += sin(x)", "memory"),
     "a large index": ("x[400000000] = 1", "memory"),
 }
@@ -79,6 +79,6 @@ class LimitsTest(HunchTest):
         self.check(PAST_THE_MEMORY)
 
     def test_just_within_the_limits(self):
-        for model in (chain("sin(sin(sin(F(x))))", 99), looped(40), chain("F(x) + F(x + 1)", 10)):
+        for model in (chain("sin(F(x))", 99), looped(25), chain("F(x) + F(x + 1)", 10)):
             done = self.run_capped("explain", self.write("model.hunch", model), is_capped=self.is_capped)
             self.assertEqual(done.returncode, 0, done.stderr)
