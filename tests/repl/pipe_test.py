@@ -179,6 +179,12 @@ class Fits(PromptTest):
                 self.assertIn("has changed", self.run_prompt(f"{FITTED}{change}\nmu\n").stderr)
                 self.assertNotIn("has changed", self.run_prompt(f"{FITTED}{change}\n:undo\nmu\n").stderr)
 
+    def test_a_fit_of_another_file_says_so(self):
+        self.write("other.hunch", "mu ~ normal(9, 1)")
+        done = self.run_prompt(START + ":sample other.hunch --seed 1 --no-summary\nmu > 3\n")
+        self.assertIn("4000 of 4000", done.stdout)
+        self.assertIn("not of the model here", done.stderr)
+
     def test_an_unknown_has_no_value_before_a_fit_and_a_bad_fit_taints_its_answers(self):
         self.assertIn("unknown 'mu'", self.run_prompt(START + "mu + 1\n", status=1).stderr)
         done = self.run_prompt(START + ":sample --draws 5 --seed 1\nmu > 0\n", status=3)

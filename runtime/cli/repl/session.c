@@ -168,7 +168,10 @@ static const hunch_model *model_of_fit(const Session *session) {
 }
 
 static void note_old_fit(const Session *session) {
-    if (session->fitted_text) note("This is from the last fit, and the model or its data has changed since.");
+    if (session->fitted_text)
+        note("This is from the last fit, and the model or its data has changed since.");
+    else if (session->now.outline->count)
+        note("This is from the last fit, which is of a file and not of the model here.");
 }
 
 static Status follow_files(Session *session) {
