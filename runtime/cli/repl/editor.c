@@ -23,6 +23,7 @@ struct Editor {
     History *history;
     const Session *session;
     const char *prompt, *history_file;
+    bool was_cancelled;
 };
 
 // libedit's callbacks carry no pointer of ours, and there is one terminal.
@@ -78,6 +79,13 @@ static unsigned char on_tab(EditLine *line, int key) {
     return result;
 }
 
+// Ctrl-C is a key while a line is edited, since a signal that came between two reads would be lost.
+static unsigned char on_cancel(EditLine *line, int key) {
+    (void)line, (void)key;
+    the_editor.was_cancelled = true;
+    return CC_NEWLINE;
+}
+
 static History *load_history(const char *path) {
     HistEvent event;
     History *lines = must(libedit.history_init());
@@ -119,6 +127,8 @@ Editor *open_editor(const Session *session) {
     libedit.el_set(line, EL_PROMPT, current_prompt);
     libedit.el_set(line, EL_HIST, libedit.history, editor->history);
     libedit.el_set(line, EL_ADDFN, "complete", "Complete a word", on_tab);
+    libedit.el_set(line, EL_ADDFN, "cancel", "Abandon the input", on_cancel);
+    libedit.el_set(line, EL_SETTY, "-d", "intr=", NULL);
     static const char *const bindings[][2] = {{"^I", "complete"},
                                               {"^R", "em-inc-search-prev"},
                                               {"^W", "ed-delete-prev-word"},
@@ -130,15 +140,17 @@ Editor *open_editor(const Session *session) {
     for (size_t i = 0; i < COUNT(bindings); i++)
         libedit.el_set(line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
     libedit.el_source(line, NULL);
+    libedit.el_set(line, EL_BIND, "^C", "cancel", NULL);  // last, since `bind -v` in .editrc starts afresh
     return editor;
 }
 
 Reading edit_line(Editor *editor, const char *prompt, const char **line) {
     int count;
-    editor->prompt = prompt;
+    editor->prompt = prompt, editor->was_cancelled = false;
     libedit.el_set(editor->line, EL_PREP_TERM,
                    1);  // before the prompt shows, so that no key is taken as cooked
     *line = libedit.el_gets(editor->line, &count);
+    if (editor->was_cancelled) return GOT_INTERRUPT;
     if (!*line) return count < 0 && errno == EINTR ? GOT_INTERRUPT : GOT_END;
     if (*skip_spaces(*line)) remember(editor, *line);
     return GOT_LINE;
