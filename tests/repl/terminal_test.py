@@ -79,7 +79,7 @@ class TerminalTest(HunchTest):
         self.enter("}")
         self.enter("x = (1 +", "  ...> ")
         self.press("2 * 17" + CTRL_C)
-        self.expect(PROMPT)
+        self.assertIn("2 * 17", self.expect(PROMPT))  # a signal would have flushed it unread
         self.assertEqual(self.enter("x"), "[1, 4, 9]")
         self.leave()
 
@@ -110,3 +110,4 @@ class TerminalTest(HunchTest):
         self.leave()
         wanted = termios.ICANON | termios.ECHO
         self.assertEqual(termios.tcgetattr(self.terminal)[3] & wanted, wanted)
+        self.assertEqual(termios.tcgetattr(self.terminal)[6][termios.VINTR], CTRL_C.encode())

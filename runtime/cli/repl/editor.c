@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <histedit.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include "repl.h"
 
@@ -11,7 +13,8 @@ enum { HISTORY_LINES = 1000 };
 #define FUNCTIONS(X) \
     X(el_init)       \
     X(el_end)        \
-    X(el_set) X(el_gets) X(el_line) X(el_insertstr) X(el_source) X(history_init) X(history_end) X(history)
+    X(el_set)        \
+    X(el_wset) X(el_gets) X(el_line) X(el_insertstr) X(el_source) X(history_init) X(history_end) X(history)
 
 static struct {
 #define AS_POINTER(name) __typeof__(name) *name;  // NOLINT(bugprone-macro-parentheses): a declarator
@@ -126,9 +129,9 @@ Editor *open_editor(const Session *session) {
     libedit.el_set(line, EL_SIGNAL, 1);
     libedit.el_set(line, EL_PROMPT, current_prompt);
     libedit.el_set(line, EL_HIST, libedit.history, editor->history);
-    libedit.el_set(line, EL_ADDFN, "complete", "Complete a word", on_tab);
-    libedit.el_set(line, EL_ADDFN, "cancel", "Abandon the input", on_cancel);
-    libedit.el_set(line, EL_SETTY, "-d", "intr=", NULL);
+    // The narrow form of this call copies its names, and never frees them.
+    libedit.el_wset(line, EL_ADDFN, L"complete", L"Complete a word", on_tab);
+    libedit.el_wset(line, EL_ADDFN, L"cancel", L"Abandon the input", on_cancel);
     static const char *const bindings[][2] = {{"^I", "complete"},
                                               {"^R", "em-inc-search-prev"},
                                               {"^W", "ed-delete-prev-word"},
@@ -144,11 +147,19 @@ Editor *open_editor(const Session *session) {
     return editor;
 }
 
+// Before the prompt shows, so that the terminal acts on no key itself. libedit restores it after the line.
+static void take_keys(EditLine *line) {
+    struct termios modes;
+    libedit.el_set(line, EL_PREP_TERM, 1);
+    if (tcgetattr(STDIN_FILENO, &modes) != 0) return;
+    modes.c_cc[VINTR] = _POSIX_VDISABLE;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+}
+
 Reading edit_line(Editor *editor, const char *prompt, const char **line) {
     int count;
     editor->prompt = prompt, editor->was_cancelled = false;
-    libedit.el_set(editor->line, EL_PREP_TERM,
-                   1);  // before the prompt shows, so that no key is taken as cooked
+    take_keys(editor->line);
     *line = libedit.el_gets(editor->line, &count);
     if (editor->was_cancelled) return GOT_INTERRUPT;
     if (!*line) return count < 0 && errno == EINTR ? GOT_INTERRUPT : GOT_END;
