@@ -44,3 +44,4 @@ tidy: $(BUILT_SOURCES) lang/parser.h stdlib/embedded.inc
 	    clang-tidy --quiet {} -- $(DEFS) $(AM_CPPFLAGS) \
 	    $(AM_CFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
 include %D%/bench/local.mk
+include %D%/manual/local.mk

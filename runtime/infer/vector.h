@@ -4,13 +4,7 @@
 
 #include <stddef.h>
 
-// ThreadSanitizer cannot start a program whose functions are chosen at load time.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define CLONED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define CLONED
-#endif
-#define INLINE static inline __attribute__((always_inline))
+#include "base/inline.h"
 
 enum { VEC_LANES = 4 };
 typedef double Vec __attribute__((vector_size(VEC_LANES * sizeof(double)), may_alias));

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/inline.h"
+
 #include "base/context.h"
 
 // ---- OpenBLAS ----
@@ -65,14 +67,6 @@ static bool pays(const Blas *blas, size_t a, size_t b, size_t c) {
 }
 
 // ---- Loops along columns ----
-
-// ThreadSanitizer cannot start a program whose functions are chosen at load time.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define CLONED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define CLONED
-#endif
-#define INLINE static inline __attribute__((always_inline))
 
 typedef double Quad __attribute__((vector_size(32), aligned(8), may_alias));
 #define QUAD(pointer) (*(Quad *)(pointer))

@@ -1,0 +1,1 @@
+PYTHON_TESTS += %D%/pages_test.py
