@@ -59,8 +59,9 @@ def logistic(hunch, rows):
     flags = f"--chains 1 --seed 1 --warmup 20 --draws {20_000_000 // rows} --no-summary --threads"
     (_, alone, peak), (_, shared, _) = (run(hunch, "sample", *inputs, flags, threads) for threads in (1, 2))
     print(
-        f"logistic, {rows:,} rows: {gradient * 1e3:.2f} ms a gradient, {gradient / one_pass:.2f}x one pass over"
-        f" the data; {peak:.0f} MB, {peak * 2**20 / (21 * 8 * rows):.2f}x the data;"
+        f"logistic, {rows:,} rows: {gradient * 1e3:.2f} ms a gradient,"
+        f" {gradient / one_pass:.2f}x one pass over the data;"
+        f" {peak:.0f} MB, {peak * 2**20 / (21 * 8 * rows):.2f}x the data;"
         f" {(alone - loading) / (shared - loading):.2f}x as fast on two threads"
     )
 

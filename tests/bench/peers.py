@@ -61,10 +61,8 @@ def main(cases):
         ratios.append(ratio)
         lines.append(line)
         print(line, flush=True)
-    lines += [
-        "",
-        f"Against the best peer on each model: median {statistics.median(ratios):.1f}x, worst {min(ratios):.1f}x.",
-    ]
+    median = statistics.median(ratios)
+    lines += ["", f"Against the best peer on each model: median {median:.1f}x, worst {min(ratios):.1f}x."]
     print(lines[-1])
     if not cases:
         PAGE.write_text(
@@ -75,7 +73,7 @@ def main(cases):
                 flags=re.S,
             )
         )
-    return int(statistics.median(ratios) < 2 or min(ratios) < 1)
+    return int(median < 2 or min(ratios) < 1)
 
 
 if __name__ == "__main__":
