@@ -1,4 +1,4 @@
-// A backend of the host's own: elliptical slice sampling (Murray, Adams and MacKay, 2010).
+// A backend of the host's own: elliptical slice sampling.
 //
 // A position's prior is often a standard normal, since the compiler standardises normal unknowns. The method
 // is right for any density, though: what is not that normal counts as likelihood.
