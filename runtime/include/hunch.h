@@ -1,8 +1,17 @@
 // Hunch: compile a probabilistic model against its data, and draw from its posterior.
 //
-// A call that can fail takes a hunch_error, which the caller owns, and returns NULL or false.
-// Arrays are stored first index fastest, as in R and Fortran, unless a function says otherwise.
-// The library never prints, exits or starts a thread unless asked to.
+// The way through is data -> model -> fit. The sections run in that order, and the last five are for hosts
+// that go further. These rules hold wherever a comment does not say otherwise.
+//
+// Errors     A call that can fail takes a hunch_error, which the caller owns, and returns NULL or false.
+// Options    All zero is the default, and a pointer to options may be NULL.
+// Ownership  No argument is kept. A handle is released by its own _free, which takes NULL too, and a
+//            `char *` by hunch_free. A const result belongs to the handle that gave it, and lasts as long.
+// Threads    Any number of threads may pass one handle as const at once. Passing it otherwise needs that
+//            handle to itself.
+// Arrays     First index fastest, as in R and Fortran.
+//
+// The library never prints, exits, or touches signals or the locale, and starts threads only if asked to.
 #ifndef HUNCH_H
 #define HUNCH_H
 
@@ -37,6 +46,7 @@ typedef struct {
 
 // ---- The library ----
 
+// Such as "0.1.0". It lasts for ever, as do the names of instruction sets and methods.
 HUNCH_API const char *hunch_version(void);
 
 // The kernels that `wanted` selects: "baseline", "avx2" or "avx512". NULL asks for the best that this
@@ -93,7 +103,6 @@ typedef struct {
     void (*function)(void);
 } hunch_link;
 
-// All zero is the default.
 typedef struct {
     const char *instruction_set;  // see hunch_instruction_set
     const char *disabled_passes;  // comma-separated optimiser passes, or "all"
@@ -110,7 +119,7 @@ typedef struct {
     size_t link_count;
 } hunch_model_options;
 
-// Compiles `text`, which messages call `name`. `data` and `options` may be NULL, and are not kept.
+// Compiles `text`, which messages call `name`. `data` may be NULL.
 HUNCH_API hunch_model *hunch_model_compile(const char *name, const char *text, size_t length,
                                            const hunch_data *data, const hunch_model_options *options,
                                            hunch_error *error);
@@ -122,7 +131,6 @@ HUNCH_API hunch_model *hunch_model_share(const hunch_model *model);
 HUNCH_API const char *hunch_model_warning(const hunch_model *model, size_t index);
 
 // What is unknown, what was rewritten and how it will be sampled. `with_program` adds the gradient's IR.
-// Release with hunch_free.
 HUNCH_API char *hunch_model_explain(const hunch_model *model, bool with_program, hunch_error *error);
 // The same for method "gibbs": how each unknown will be updated.
 HUNCH_API char *hunch_model_explain_gibbs(const hunch_model *model, hunch_error *error);
@@ -143,7 +151,7 @@ HUNCH_API const hunch_array *hunch_values_at(const hunch_values *values, size_t 
 HUNCH_API void hunch_values_free(hunch_values *values);
 
 // The array as a number or as nested lists, row by row, in digits that read back exactly. As JSON,
-// non-finite numbers are the strings "inf", "-inf" and "nan". Release with hunch_free.
+// non-finite numbers are the strings "inf", "-inf" and "nan".
 HUNCH_API char *hunch_array_text(const hunch_array *array, bool as_json, hunch_error *error);
 
 // The log joint density as the model states it, at the constrained point `at`, with no Jacobians.
@@ -153,30 +161,6 @@ HUNCH_API hunch_values *hunch_model_logp(const hunch_model *model, const hunch_d
 
 // The value of one expression, as a single array. `seed` serves draw().
 HUNCH_API hunch_values *hunch_eval(const char *expression, uint64_t seed, hunch_error *error);
-
-// ---- Random numbers, and any distribution or formula ----
-
-// One thread at a time. Each pair of seed and stream gives an independent sequence, the same on every CPU.
-typedef struct hunch_rng hunch_rng;
-
-HUNCH_API hunch_rng *hunch_rng_new(uint64_t seed, uint64_t stream, hunch_error *error);
-HUNCH_API void hunch_rng_free(hunch_rng *rng);
-HUNCH_API double hunch_uniform(hunch_rng *rng);  // never 0 or 1
-HUNCH_API double hunch_normal(hunch_rng *rng);
-
-// An expression over named inputs, such as "draw(gamma(a, b))" or "logpdf(dirichlet(alpha), x)". One thread
-// at a time.
-typedef struct hunch_formula hunch_formula;
-
-// Reads the name and shape of each input, which is real. `model`, which may be NULL, lends its functions and
-// distributions, and must outlive the formula.
-HUNCH_API hunch_formula *hunch_formula_new(const hunch_model *model, const char *expression,
-                                           const hunch_array *inputs, size_t input_count, hunch_error *error);
-HUNCH_API void hunch_formula_free(hunch_formula *formula);
-// values[i] holds input i. `rng` may be NULL if nothing is drawn. Never allocates: the result lasts until the
-// next run. Arguments outside a distribution's domain give a log density of -inf, and draws of NaN.
-HUNCH_API const hunch_array *hunch_formula_run(hunch_formula *formula, const double *const *values,
-                                               hunch_rng *rng);
 
 // ---- Rows: one draw of every unknown and output ----
 
@@ -201,67 +185,17 @@ typedef struct {
     const hunch_variable *variables;
 } hunch_layout;
 
-// ---- The density that samplers see: unconstrained, with Jacobians ----
-
-// Scratch memory for one thread. Making it allocates; evaluating never does. The model must outlive it.
-typedef struct hunch_workspace hunch_workspace;
-
-HUNCH_API hunch_workspace *hunch_workspace_new(const hunch_model *model, hunch_error *error);
-HUNCH_API void hunch_workspace_free(hunch_workspace *work);
-// Unknowns that method auto integrates out, sums out or draws forward are in a row, but not in the position.
-HUNCH_API const hunch_layout *hunch_workspace_layout(const hunch_workspace *work);
-
-// An impossible position gives -inf, and is not an error. `gradient` may be NULL.
-HUNCH_API double hunch_log_density(hunch_workspace *work, const double *position, double *gradient);
-
-// The slope along `direction`, or NaN at an impossible position. `log_density` may be NULL.
-HUNCH_API double hunch_directional_derivative(hunch_workspace *work, const double *position,
-                                              const double *direction, double *log_density);
-
-// Fills a row. `rng` draws what the position leaves out, given the position.
-HUNCH_API void hunch_constrain(hunch_workspace *work, const double *position, hunch_rng *rng, double *row);
-// The position that stands for the constrained point `at`.
-HUNCH_API bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position,
-                                 hunch_error *error);
-
-// ---- A backend of the host's own ----
-
-// What a backend works on. The library owns all of it.
-typedef struct {
-    void *user;
-    size_t chain, dimension;
-    uint64_t iteration, warmup;  // adapt only while the first is below the second
-    hunch_workspace *work;
-    hunch_rng *rng;
-    // Where the chain is. A step overwrites these three, or leaves them all.
-    double *position, log_density;
-    double *gradient;  // NULL unless the backend needs gradients
-    void *state;       // this chain's, zero at first; checkpoints copy it, so it must hold no pointer
-    double *stats;
-} hunch_transition;
-
-// A Markov chain method. The library finds starts, runs the chains, updates discrete unknowns, and keeps,
-// checks and saves the draws. Steps of different chains may run at once, if `threads` allows.
-typedef struct {
-    const char *name;
-    bool needs_gradient;
-    size_t stat_count;              // at most 5
-    const char *const *stat_names;  // each ends in "__"
-    void *user;
-    size_t (*state_size)(void *user, size_t dimension);  // in bytes; may be NULL
-    void (*step)(hunch_transition *transition);
-} hunch_backend;
-
 // ---- Sampling ----
 
 // Draws, their summary and a verdict. It holds nothing of the model, which may be freed first.
-// Any number of threads may read one fit.
 typedef struct hunch_fit hunch_fit;
 
 #define HUNCH_NO_WARMUP (-1)
 
 // The methods that hunch_sample knows, "auto" first; NULL past the last.
 HUNCH_API const char *hunch_method_name(size_t index);
+
+typedef struct hunch_backend hunch_backend;
 
 // Processes that share one run, as MPI's ranks do. Each calls hunch_sample with the same model, data, seed
 // and settings, and gets the fit that one process would. Only one may have an `output`.
@@ -272,7 +206,6 @@ typedef struct {
     bool (*gather)(void *user, const void *mine, size_t length, void *all);
 } hunch_ranks;
 
-// All zero is the default.
 typedef struct {
     const char *method;            // "auto"
     const hunch_backend *backend;  // in place of a method
@@ -310,79 +243,12 @@ typedef struct {
     bool (*on_progress)(void *user, bool warming_up, double fraction);
 } hunch_sample_options;
 
-// `options` may be NULL. A fit that must not be trusted is no error: see hunch_fit_info.
+// A fit that must not be trusted is no error: see hunch_fit_info.
 HUNCH_API hunch_fit *hunch_sample(const hunch_model *model, const hunch_sample_options *options,
                                   hunch_error *error);
 HUNCH_API void hunch_fit_free(hunch_fit *fit);
 
-// One chain, stepped from the host's own loop. One thread at a time. The model and any backend must outlive
-// it.
-typedef struct hunch_chain hunch_chain;
-
-// Finds a start and warms up. Of `options`, which may be NULL, it reads the method with its tuning, `seed`,
-// `warmup`, `init` and `on_progress`.
-HUNCH_API hunch_chain *hunch_chain_new(const hunch_model *model, const hunch_sample_options *options,
-                                       hunch_error *error);
-HUNCH_API void hunch_chain_free(hunch_chain *chain);
-HUNCH_API const hunch_layout *hunch_chain_layout(const hunch_chain *chain);
-// Takes one iteration. Never allocates: the row lasts until the next step. Nothing checks these draws.
-HUNCH_API const double *hunch_chain_step(hunch_chain *chain);
-
-// ---- Simulation and optimisation. Each gives a fit; all zero is the default. ----
-
-// A variable of the model, and the mean that each of its elements is known to have.
-typedef struct {
-    const char *name;
-    double mean;
-} hunch_control;
-
-typedef struct {
-    uint64_t seed;
-    size_t draws;      // 10,000; with a tolerance, the most to take
-    double tolerance;  // go on until no output's mcse is above this
-    size_t threads;
-    const hunch_control *controls;
-    size_t control_count;
-    // Comma-separated inputs. For each, and each output, the fit gains a variable d_OUTPUT_d_INPUT, whose
-    // mean is the derivative of the output's.
-    const char *wrt;
-    const char *estimator;  // "pathwise", "score" or "gumbel": a mixture of the first two that is unbiased
-    double temperature;     // of gumbel: 0.5
-    // Means and sds come from all draws. The fit holds this many, for its quantiles: at least 4,000.
-    size_t kept_draws;
-
-    // As in hunch_sample_options.
-    const char *save;
-    double interval;
-    bool discard_draws;
-    const char *output;
-    bool force;
-    void *user;
-    bool (*on_progress)(void *user, bool warming_up, double fraction);
-} hunch_simulate_options;
-
-// Runs the model forward, through its proposal if it has one. Observed variables are drawn afresh.
-HUNCH_API hunch_fit *hunch_simulate(const hunch_model *model, const hunch_simulate_options *options,
-                                    hunch_error *error);
-// One data set drawn from the model, as JSON, with the unknowns that made it. Release with hunch_free.
-HUNCH_API char *hunch_simulate_data(const hunch_model *model, uint64_t seed, hunch_error *error);
-
-// As in hunch_sample_options. The seed chooses the starts.
-typedef struct {
-    uint64_t seed;
-    const hunch_data *init;
-    const char *save;
-    double interval;
-    void *user;
-    bool (*on_progress)(void *user, bool warming_up, double fraction);
-} hunch_optimize_options;
-
-// Maximises what hunch_model_logp gives. The fit has no draws, and its summary is of the Laplace
-// approximation: `mean` is the estimate, and `sd` its standard error.
-HUNCH_API hunch_fit *hunch_optimize(const hunch_model *model, const hunch_optimize_options *options,
-                                    hunch_error *error);
-
-// ---- Fits. A fit owns all that these calls point to. ----
+// ---- Reading, saving and loading a fit ----
 
 typedef struct {
     const char *method;
@@ -427,7 +293,7 @@ HUNCH_API const hunch_summary *hunch_fit_summary(const hunch_fit *fit, size_t co
 // Works out the summaries and the verdict afresh. No other thread may use the fit meanwhile.
 // `interval` and `threads` are as in hunch_sample_options.
 HUNCH_API bool hunch_fit_summarise(hunch_fit *fit, double interval, size_t threads, hunch_error *error);
-// The summary as a table, or as one JSON object. Release with hunch_free.
+// The summary as a table, or as one JSON object.
 HUNCH_API char *hunch_fit_text(const hunch_fit *fit, bool as_json, hunch_error *error);
 
 // Writes what the `output` option would have. `model` is the one that was sampled, or NULL to leave it out.
@@ -443,7 +309,6 @@ HUNCH_API hunch_model *hunch_model_load(const char *folder, const hunch_model_op
 
 // ---- After the fit. `fit` must hold its draws, and `model` be the one that was sampled. ----
 
-// All zero is the default.
 typedef struct {
     const hunch_data *data;  // new rows, and other values for inputs: the fitted rows are predicted
     uint64_t seed;
@@ -453,10 +318,10 @@ typedef struct {
 } hunch_predict_options;
 
 // A fit, summarised, whose variables are the observed ones: a draw of them for each draw of `fit`, whose
-// `problem` it repeats. `options` may be NULL.
+// `problem` it repeats.
 HUNCH_API hunch_fit *hunch_predict(const hunch_model *model, const hunch_fit *fit,
                                    const hunch_predict_options *options, hunch_error *error);
-// A summary as CSV: variable, mean, sd, lower, upper. Release with hunch_free.
+// A summary as CSV: variable, mean, sd, lower, upper.
 HUNCH_API char *hunch_fit_csv(const hunch_fit *fit, hunch_error *error);
 
 typedef struct {
@@ -465,7 +330,6 @@ typedef struct {
     const hunch_fit *fit;
 } hunch_candidate;
 
-// All zero is the default.
 typedef struct {
     const char *by;  // an input: rows that share its value are left out together
     size_t threads;  // the caller's alone
@@ -493,22 +357,75 @@ typedef struct {
 // It holds nothing of the candidates, and owns all that hunch_comparison_about points to.
 typedef struct hunch_comparison hunch_comparison;
 
-// Scores fits of the same observations by PSIS-LOO. `options` may be NULL.
+// Scores fits of the same observations by PSIS-LOO.
 HUNCH_API hunch_comparison *hunch_compare(const hunch_candidate *candidates, size_t count,
                                           const hunch_compare_options *options, hunch_error *error);
 HUNCH_API const hunch_comparison_info *hunch_comparison_about(const hunch_comparison *comparison);
-// A table, or one JSON object. Release with hunch_free.
+// A table, or one JSON object.
 HUNCH_API char *hunch_comparison_text(const hunch_comparison *comparison, bool as_json, hunch_error *error);
 HUNCH_API void hunch_comparison_free(hunch_comparison *comparison);
 
 // One HTML page that needs nothing else. The fit needs its summary, and `model` may be NULL. `threads` is as
-// in hunch_sample_options. Release with hunch_free.
+// in hunch_sample_options.
 HUNCH_API char *hunch_report(const hunch_model *model, const hunch_fit *fit, size_t threads,
                              hunch_error *error);
 
+// ---- Simulation and optimisation. Each gives a fit. ----
+
+// A variable of the model, and the mean that each of its elements is known to have.
+typedef struct {
+    const char *name;
+    double mean;
+} hunch_control;
+
+typedef struct {
+    uint64_t seed;
+    size_t draws;      // 10,000; with a tolerance, the most to take
+    double tolerance;  // go on until no output's mcse is above this
+    size_t threads;
+    const hunch_control *controls;
+    size_t control_count;
+    // Comma-separated inputs. For each, and each output, the fit gains a variable d_OUTPUT_d_INPUT, whose
+    // mean is the derivative of the output's.
+    const char *wrt;
+    const char *estimator;  // "pathwise", "score" or "gumbel": a mixture of the first two that is unbiased
+    double temperature;     // of gumbel: 0.5
+    // Means and sds come from all draws. The fit holds this many, for its quantiles: at least 4,000.
+    size_t kept_draws;
+
+    // As in hunch_sample_options.
+    const char *save;
+    double interval;
+    bool discard_draws;
+    const char *output;
+    bool force;
+    void *user;
+    bool (*on_progress)(void *user, bool warming_up, double fraction);
+} hunch_simulate_options;
+
+// Runs the model forward, through its proposal if it has one. Observed variables are drawn afresh.
+HUNCH_API hunch_fit *hunch_simulate(const hunch_model *model, const hunch_simulate_options *options,
+                                    hunch_error *error);
+// One data set drawn from the model, as JSON, with the unknowns that made it.
+HUNCH_API char *hunch_simulate_data(const hunch_model *model, uint64_t seed, hunch_error *error);
+
+// As in hunch_sample_options. The seed chooses the starts.
+typedef struct {
+    uint64_t seed;
+    const hunch_data *init;
+    const char *save;
+    double interval;
+    void *user;
+    bool (*on_progress)(void *user, bool warming_up, double fraction);
+} hunch_optimize_options;
+
+// Maximises what hunch_model_logp gives. The fit has no draws, and its summary is of the Laplace
+// approximation: `mean` is the estimate, and `sd` its standard error.
+HUNCH_API hunch_fit *hunch_optimize(const hunch_model *model, const hunch_optimize_options *options,
+                                    hunch_error *error);
+
 // ---- Filtering a state-space model ----
 
-// All zero is the default.
 typedef struct {
     uint64_t seed;                // the same seed gives the same results, whatever `threads` and `save` are
     size_t particles;             // 10,000, or fewer to smooth a long series
@@ -527,14 +444,14 @@ typedef struct {
 } hunch_filter_options;
 
 // Summarises each state given the observations up to its step. The log likelihood is the fit's
-// log_evidence. `options` may be NULL.
+// log_evidence.
 HUNCH_API hunch_fit *hunch_filter(const hunch_model *model, const hunch_filter_options *options,
                                   hunch_error *error);
 
-// A filter that takes its series a row at a time. One thread may use it at once.
+// A filter that takes its series a row at a time.
 typedef struct hunch_stream hunch_stream;
 
-// Compiles a model as hunch_model_compile does, but `data` need not hold the series. No argument is kept.
+// Compiles a model as hunch_model_compile does, but `data` need not hold the series.
 HUNCH_API hunch_stream *hunch_stream_new(const char *name, const char *text, size_t length,
                                          const hunch_data *data, const hunch_model_options *model_options,
                                          const hunch_filter_options *options, hunch_error *error);
@@ -557,6 +474,94 @@ HUNCH_API bool hunch_stream_feed(hunch_stream *stream, const char **bytes, size_
 HUNCH_API const void *hunch_stream_state(hunch_stream *stream, size_t *size);
 // Goes on from such a state, with its seed. Refuses one from another model, other data or other options.
 HUNCH_API bool hunch_stream_restore(hunch_stream *stream, const void *state, size_t size, hunch_error *error);
+
+// ---- Random numbers, and any distribution or formula ----
+
+// Each pair of seed and stream gives an independent sequence, the same on every CPU.
+typedef struct hunch_rng hunch_rng;
+
+HUNCH_API hunch_rng *hunch_rng_new(uint64_t seed, uint64_t stream, hunch_error *error);
+HUNCH_API void hunch_rng_free(hunch_rng *rng);
+HUNCH_API double hunch_uniform(hunch_rng *rng);  // never 0 or 1
+HUNCH_API double hunch_normal(hunch_rng *rng);
+
+// An expression over named inputs, such as "draw(gamma(a, b))" or "logpdf(dirichlet(alpha), x)".
+typedef struct hunch_formula hunch_formula;
+
+// Reads the name and shape of each input, which is real. `model`, which may be NULL, lends its functions and
+// distributions, and must outlive the formula.
+HUNCH_API hunch_formula *hunch_formula_new(const hunch_model *model, const char *expression,
+                                           const hunch_array *inputs, size_t input_count, hunch_error *error);
+HUNCH_API void hunch_formula_free(hunch_formula *formula);
+// values[i] holds input i. `rng` may be NULL if nothing is drawn. Never allocates: the result lasts until the
+// next run. Arguments outside a distribution's domain give a log density of -inf, and draws of NaN.
+HUNCH_API const hunch_array *hunch_formula_run(hunch_formula *formula, const double *const *values,
+                                               hunch_rng *rng);
+
+// ---- The density that samplers see: unconstrained, with Jacobians ----
+
+// Scratch memory for one thread. Making it allocates; evaluating never does. The model must outlive it.
+typedef struct hunch_workspace hunch_workspace;
+
+HUNCH_API hunch_workspace *hunch_workspace_new(const hunch_model *model, hunch_error *error);
+HUNCH_API void hunch_workspace_free(hunch_workspace *work);
+// Unknowns that method auto integrates out, sums out or draws forward are in a row, but not in the position.
+HUNCH_API const hunch_layout *hunch_workspace_layout(const hunch_workspace *work);
+
+// An impossible position gives -inf, and is not an error. `gradient` may be NULL.
+HUNCH_API double hunch_log_density(hunch_workspace *work, const double *position, double *gradient);
+
+// The slope along `direction`, or NaN at an impossible position. `log_density` may be NULL.
+HUNCH_API double hunch_directional_derivative(hunch_workspace *work, const double *position,
+                                              const double *direction, double *log_density);
+
+// Fills a row. `rng` draws what the position leaves out, given the position.
+HUNCH_API void hunch_constrain(hunch_workspace *work, const double *position, hunch_rng *rng, double *row);
+// The position that stands for the constrained point `at`. Unlike the others, this compiles, and is slow.
+HUNCH_API bool hunch_unconstrain(hunch_workspace *work, const hunch_data *at, double *position,
+                                 hunch_error *error);
+
+// ---- Stepping a chain ----
+
+// One chain, stepped from the host's own loop. The model and any backend must outlive it.
+typedef struct hunch_chain hunch_chain;
+
+// Finds a start and warms up. Of `options` it reads the method with its tuning, `seed`,
+// `warmup`, `init` and `on_progress`.
+HUNCH_API hunch_chain *hunch_chain_new(const hunch_model *model, const hunch_sample_options *options,
+                                       hunch_error *error);
+HUNCH_API void hunch_chain_free(hunch_chain *chain);
+HUNCH_API const hunch_layout *hunch_chain_layout(const hunch_chain *chain);
+// Takes one iteration. Never allocates: the row lasts until the next step. Nothing checks these draws.
+HUNCH_API const double *hunch_chain_step(hunch_chain *chain);
+
+// ---- A backend of the host's own ----
+
+// What a backend works on. The library owns all of it.
+typedef struct {
+    void *user;
+    size_t chain, dimension;
+    uint64_t iteration, warmup;  // adapt only while the first is below the second
+    hunch_workspace *work;
+    hunch_rng *rng;
+    // Where the chain is. A step overwrites these three, or leaves them all.
+    double *position, log_density;
+    double *gradient;  // NULL unless the backend needs gradients
+    void *state;       // this chain's, zero at first; checkpoints copy it, so it must hold no pointer
+    double *stats;
+} hunch_transition;
+
+// A Markov chain method. The library finds starts, runs the chains, updates discrete unknowns, and keeps,
+// checks and saves the draws. Steps of different chains may run at once, if `threads` allows.
+struct hunch_backend {
+    const char *name;
+    bool needs_gradient;
+    size_t stat_count;              // at most 5
+    const char *const *stat_names;  // each ends in "__"
+    void *user;
+    size_t (*state_size)(void *user, size_t dimension);  // in bytes; may be NULL
+    void (*step)(hunch_transition *transition);
+};
 
 // ---- For a prompt or an editor ----
 
@@ -599,10 +604,10 @@ HUNCH_API hunch_outline *hunch_outline_new(const char *name, const char *text, s
                                            bool *is_unfinished, hunch_error *error);
 HUNCH_API void hunch_outline_free(hunch_outline *outline);
 
-// The built-in functions and distributions, one a line. Release with hunch_free.
+// The built-in functions and distributions, one a line.
 HUNCH_API char *hunch_names(hunch_error *error);
 // The heading and the comment of a function or distribution: built in, or else of `model`, which may be NULL.
-// Empty if there is none of that name. Release with hunch_free.
+// Empty if there is none of that name.
 HUNCH_API char *hunch_describe(const hunch_model *model, const char *name, hunch_error *error);
 
 // One of the first two is set, and is the caller's to free.

@@ -33,9 +33,9 @@ static void *visit(void *argument) {
     size_t count = count_tours();
     snprintf(v->folder, sizeof v->folder, "fit%zu", v->first);
     for (size_t k = 0; k < count; k++) {
- size_t i = (v->first + k) % count;
+        size_t i = (v->first + k) % count;
         v->texts[i] = tours[i].take(tours[i].plan, v->folder, &v->error);
-}
+    }
     hunch_fit *fit = hunch_sample(v->shared, &(hunch_sample_options){.draws = 100, .threads = 2}, &v->error);
     v->texts[count] = fit ? hunch_fit_text(fit, false, &v->error) : NULL;
     hunch_fit_free(fit);
