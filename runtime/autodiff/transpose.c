@@ -34,9 +34,10 @@ static Node *value_of(Builder *b, Cotangent ct, size_t length) {
     return hn_splat(b, times(b, ct.factor, ct.array, ct.has_zeros), length);
 }
 
+// An element of a scan is never taken out as a factor, or every element would seem to read it.
 static Cotangent scaled(Builder *b, Cotangent ct, Node *by) {
     Node *uniform = hn_uniform_value(by);
-    if (uniform)
+    if (uniform && !(uniform->depends & ON_LATE))
         ct.factor = times(b, ct.factor, uniform, ct.has_zeros);
     else
         ct.array = times(b, ct.array, by, ct.has_zeros);

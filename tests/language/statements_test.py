@@ -153,6 +153,12 @@ for t in 2:N {
   target += sort(b[1:1 + t % 2])[1] * h[t]
 }
 
+h[1] = a; for t in 2:3 { h[t] = tanh(s * h[t - 1] + b[t]) }
+target += h[2]^2
+
+h[3] = a; for t in 1:2 { h[3 - t] = tanh(s * h[4 - t] + b[t]) }
+target += h[2]^2
+
 h[N] = a; for t in 1:N - 1 { h[N - t] = tanh(h[N - t + 1]) + y[t] * s }
 target += h * x
 
