@@ -26,6 +26,7 @@ typedef struct Map {
 static inline size_t hn_map_at(const Map *map, size_t i) {
     if (map->table) return (size_t)map->table[i];
     if (i < map->run) return (size_t)(map->offset + (int64_t)i * map->step);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a map that has an element has a run
     return (size_t)(map->offset + (int64_t)(i % map->run) * map->step + (int64_t)(i / map->run) * map->jump);
 }
 
