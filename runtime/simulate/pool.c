@@ -1,13 +1,19 @@
 // Fills rounds of independent draws, on threads.
 #include "simulate/pool.h"
 
-enum { ROUND_VALUES = 1 << 17, ROUND_DRAWS = 1 << 14, FEWEST_BLOCKS = 2, LAPLACE_BLOCK = 32 };
+enum {
+    ROUND_VALUES = 1 << 17,
+    ROUND_DRAWS = 1 << 14,
+    FEWEST_BLOCKS = 2,
+    MOST_BLOCKS = 32,
+    LAPLACE_BLOCK = 32
+};
 static const double round_cost = 4e8;
 
 Pool hn_new_pool(Run *run, Filler *fill, void *user, size_t columns, size_t block, double cost,
                  uint64_t purpose) {
     double draws = fmin(fmin(ROUND_VALUES / ((double)columns + 2), ROUND_DRAWS), round_cost / cost);
-    size_t capacity = block * (size_t)fmax(draws / (double)block, FEWEST_BLOCKS);
+    size_t capacity = block * (size_t)fmin(fmax(draws / (double)block, FEWEST_BLOCKS), MOST_BLOCKS);
     return (Pool){run,
                   fill,
                   user,

@@ -26,7 +26,7 @@ struct Pool {
 // Room for a round: enough to share among threads, but little memory and a fraction of a second.
 Pool hn_new_pool(Run *run, Filler *fill, void *user, size_t columns, size_t block, double cost,
                  uint64_t purpose);
-// Replaces the draws with the next `wanted`, or as many as fit. A log weight that is NaN becomes -inf.
+// Replaces the draws with the next `wanted`, or as many as fit. A log weight of NaN or +inf becomes -inf.
 void hn_refill_pool(Pool *pool, size_t wanted);
 
 static inline double *hn_pool_column(const Pool *pool, size_t column) {
