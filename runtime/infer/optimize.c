@@ -2,7 +2,7 @@
 #include "model/optimum.h"
 #include "simulate/pool.h"
 
-enum { STARTS = 4, MOST_DIMENSION_FOR_RESTARTS = 300 };
+enum { STARTS = 4, CORNER_PROBES = 12, MOST_DIMENSION_FOR_RESTARTS = 300 };
 
 typedef struct {
     Run *run;
@@ -66,42 +66,90 @@ static bool is_on_edge(Optimum *o, size_t axis, double reach) {
     return stays_put(o, 0) || stays_put(o, 1);
 }
 
-// One standard error along an axis should cost half a unit of log density.
-static const char *check_axis(Optimum *o, size_t axis) {
-    Context *c = &o->run->context;
-    const Axes *axes = &o->peak.axes;
+static void drop_errors(Optimum *o) {
+    for (size_t i = 0; i < o->columns; i++) o->estimates[i].sd = NAN;
+}
+
+static double reach_of(const Axes *axes, size_t axis) {
     double reach = 0;
     for (size_t i = 0; i <= axis; i++) reach = fmax(reach, fabs(axes->axes[i + axis * axes->padded]));
-    bool is_edge = is_on_edge(o, axis, reach);
-    if (!is_edge) probe(o, axis, 1);
+    return reach;
+}
+
+// One standard error along an axis should cost half a unit of log density.
+static bool is_rounded(Optimum *o, size_t axis) {
+    probe(o, axis, 1);
     double fall = fmin(o->falls[0], o->falls[1]);
-    if (!is_edge && fall > 0.005 && fall < 50) return NULL;
+    return fall > 0.005 && fall < 50;
+}
+
+// Differences across a corner make the curvature look huge, so that its axis is far too short.
+static bool finds_corner(Optimum *o) {
+    for (size_t axis = 0; axis < o->peak.axes.dimension; axis++)
+        if (reach_of(&o->peak.axes, axis) < 0.01 && !is_rounded(o, axis)) return true;
+    return false;
+}
+
+// A search can stall at a corner, so each coordinate is tried by itself, at several distances.
+static bool can_rise(const Optimum *o) {
+    Chain *worker = &o->run->chains[0];
+    const Axes *axes = &o->peak.axes;
+    memcpy(worker->position, axes->centre, axes->dimension * sizeof(double));
+    for (size_t i = 0; i < axes->dimension; i++) {
+        for (int k = 0; k < 2 * CORNER_PROBES; k++) {
+            worker->position[i] =
+                axes->centre[i] + ldexp(k % 2 ? 1 : -1, -k / 2 * 2) * fmax(1, fabs(axes->centre[i]));
+            if (hn_chain_density(worker, worker->position, NULL) > o->peak.height + 1e-5) return true;
+        }
+        worker->position[i] = axes->centre[i];
+    }
+    return false;
+}
+
+static const char *check_axis(Optimum *o, size_t axis) {
+    Context *c = &o->run->context;
+    bool is_edge = is_on_edge(o, axis, reach_of(&o->peak.axes, axis));
+    if (!is_edge && is_rounded(o, axis)) return NULL;
     size_t column = most_moved(o);
     o->estimates[column].sd = NAN;
-    if (!is_edge && !(reach < 0.01 && fall >= 0))
+    if (!is_edge)
         return hn_format(c,
                          "The data and priors do not pin down %s: the density is level along some path, or "
-                         "rises for ever.\n"
-                         "Try a proper prior, on the scale of the data.",
+                         "rises for ever.\nTry a proper prior, on the scale of the data.",
                          hn_column_name(o->run, column));
     hn_warn(c, NOWHERE,
-            "the maximum has %s %s, so that has no standard error, and the others take it as fixed",
-            hn_column_name(o->run, column),
-            is_edge ? "on the edge of its support" : "at a corner of the density");
+            "the maximum has %s on the edge of its support, so that has no standard error, and the others "
+            "take it as fixed",
+            hn_column_name(o->run, column));
     return NULL;
+}
+
+static const char *find_errors(Optimum *o) {
+    Context *c = &o->run->context;
+    if (finds_corner(o)) {
+        const char *name = hn_column_name(o->run, most_moved(o));
+        drop_errors(o);
+        if (can_rise(o))
+            return hn_format(c,
+                             "The search stalled at a corner of the density, in %s, short of the "
+                             "maximum.\nTry a smooth prior, or 'hunch sample'.",
+                             name);
+        hn_warn(c, NOWHERE,
+                "the maximum is at a corner of the density, in %s, so there are no standard errors", name);
+        return NULL;
+    }
+    add_errors(o);
+    const char *problem = NULL;
+    for (size_t axis = 0; !problem && axis < o->peak.axes.dimension; axis++) problem = check_axis(o, axis);
+    return problem;
 }
 
 static const char *check_peak(Optimum *o) {
     Run *run = o->run;
-    const char *problem = NULL,
-               *spike = hn_find_spike(&run->context, run->target->model, o->peak.axes.centre);
-    if (o->peak.is_reached && !o->peak.axes.is_diagonal) {
-        add_errors(o);
-        for (size_t axis = 0; !problem && axis < o->peak.axes.dimension; axis++)
-            problem = check_axis(o, axis);
-    } else {
-        for (size_t i = 0; i < o->columns; i++) o->estimates[i].sd = NAN;
-    }
+    const char *spike = hn_find_spike(&run->context, run->target->model, o->peak.axes.centre);
+    bool has_curvature = o->peak.is_reached && !o->peak.axes.is_diagonal;
+    const char *problem = has_curvature ? find_errors(o) : NULL;
+    if (!has_curvature) drop_errors(o);
     if (spike)
         return hn_format(
             &run->context,

@@ -148,6 +148,10 @@ static void load(Context *c, void *argument) {
         hn_read_filter(&loader->folder, fit);
         return;
     }
+    if (loader->has_outcome && !fit->info.draws && hn_fit_kind(fit) == FIT_OF_SIMULATION) {
+        fit->info.chains = 1;  // it has estimates, but kept no draws
+        return;
+    }
     read_draws(c, loader);
     fit->settings.chains = fit->info.chains;
     if (fit->info.interrupted)

@@ -121,6 +121,13 @@ class Proposals(HunchTest):
         fit = self.through(self.WALK, proposal, "--set", "push=2", "--draws", 200_000, status=(0, 3))
         self.assert_mean(fit, "far", math.erfc(4 / math.sqrt(2)) / 2)
 
+    def test_a_rare_event_keeps_no_draws_and_can_still_be_saved(self):
+        fit = self.through("x ~ normal(0, 1)\noutput f = x > 6", "x ~ normal(6, 1)", "--output", "fit")
+        self.assertEqual((fit["draws"], fit["variables"]["f"]["q50"]), (0, "nan"))
+        self.assertEqual(
+            json.loads(self.hunch("summary", "fit", "--json").stdout)["variables"], fit["variables"]
+        )
+
     def test_a_copy_of_the_model_has_weights_of_one(self):
         model = "data int n = 3\nfor i in 1:n { e ~ normal(i, 1)\n s[i] = e^2 }\noutput f = sum(s)"
         fit = self.through(model, model)

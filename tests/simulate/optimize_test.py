@@ -75,6 +75,13 @@ class Optimize(HunchTest):
         self.assertLess(fit["variables"]["p"]["mean"], 1e-6)
         self.assertIn("p on the edge", fit["warnings"][0])
 
+    def test_a_maximum_at_a_corner_has_no_errors(self):
+        model = "data real y = 1\nb ~ double_exponential(0, 0.2)\nc ~ normal(0, 1)\ny ~ normal(b + c, 1)"
+        fit = self.optimize(model)
+        self.assert_close(fit["variables"]["c"]["mean"], 0.5, 1e-3)
+        self.assertEqual(fit["variables"]["c"]["sd"], "nan")
+        self.assertIn("corner of the density, in b", fit["warnings"][0])
+
     def test_no_maximum_exits_3(self):
         groups = "data real y[3] = [-9, 0, 9]\ns ~ exponential(1)\nt[1:3] ~ normal(0, s)\ny ~ normal(t, 0.1)"
         for model, words in [
