@@ -1,5 +1,4 @@
-// Leave-one-out cross-validation by Pareto smoothed importance sampling: Vehtari, Gelman and Gabry (2017),
-// Statistics and Computing 27(5).
+// Leave-one-out cross-validation by Pareto smoothed importance sampling.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "predict/comparison.h"
 #include "report/fit.h"
 
-// Sivula, Magnusson, Matamoros and Vehtari (2020): the standard error of a difference under 4 is too small.
+// A lead under 4 is too small to matter, whatever its standard error.
 static void add_conclusion(Text *text, const hunch_score *best, const hunch_score *next) {
     bool is_clear = -next->difference > fmax(4, 2 * next->difference_se);
     hn_text_add(text, is_clear ? "%s predicts better than %s.\n" : "These data do not tell %s from %s.\n",

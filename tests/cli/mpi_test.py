@@ -41,7 +41,8 @@ class Ranks(HunchTest):
         )
 
     def test_the_draws_and_the_summary_are_those_of_one_process(self):
-        for model, flags in [(SCHOOLS, ["--chains", 3]), (COUNT, []), (SCHOOLS, ["--method", "mh"])]:
+        methods = [(SCHOOLS, ["--method", method]) for method in ("mh",)]
+        for model, flags in [(SCHOOLS, ["--chains", 3]), (COUNT, []), *methods]:
             with self.subTest(flags):
                 words = ["sample", self.write("model.hunch", model), "--seed", 5, "--force", *flags]
                 alone = self.hunch(*words, "--output", "alone", status=(0, 3))
