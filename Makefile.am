@@ -48,6 +48,7 @@ include runtime/report/local.mk
 include runtime/predict/local.mk
 include runtime/page/local.mk
 include runtime/filter/local.mk
+include runtime/smc/local.mk
 include runtime/api/local.mk
 include runtime/cli/local.mk
 include examples/local.mk

@@ -29,18 +29,12 @@ static Status filter_series(const Arguments *arguments, hunch_filter_options *op
     options->user = &progress, options->on_progress = show_progress;
     start_progress(&progress);
     hunch_fit *fit = hunch_filter(model, options, &error);
-    erase_progress(&progress);
-    size_t already_said = 0;
-    while (hunch_model_warning(model, already_said)) already_said++;
-    status = fit ? print_fit(arguments, fit, already_said) : report_error(&error);
-    if (fit && arguments->output && !hunch_fit_save(fit, model, arguments->output, arguments->force, &error))
-        status = report_error(&error);
-    if (fit && hunch_fit_about(fit)->interrupted) {
-        if (status != STATUS_BAD_INPUT) status = STATUS_INTERRUPTED;
-        fputs("Interrupted.\n", stderr);
-    }
-    stop_progress(&progress);
-    release_fit(arguments->prompt, model, fit);
+    bool is_lost =
+        fit && arguments->output && !hunch_fit_save(fit, model, arguments->output, arguments->force, &error);
+    Arguments shown = *arguments;
+    shown.output = NULL;  // there is no run to resume
+    status = finish_run(&shown, model, fit, &error, &progress);
+    if (is_lost) status = report_error(&error);
     hunch_model_free(model);
     return status;
 }

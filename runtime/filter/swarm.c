@@ -48,8 +48,6 @@ void hn_close_swarm(Swarm *swarm) {
     swarm->machines = NULL, swarm->crew = NULL;
 }
 
-void hn_narrow_swarm(Swarm *swarm, size_t count) { swarm->count = count; }
-
 static Tally equal_weights(const Swarm *swarm) {
     return (Tally){0, (double)swarm->count, (double)swarm->count};
 }

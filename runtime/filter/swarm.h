@@ -46,8 +46,6 @@ typedef struct {
 // Close it even if this fails.
 void hn_open_swarm(Context *c, Swarm *swarm, const Job *job, const Plan *plan, SwarmOptions options);
 void hn_close_swarm(Swarm *swarm);
-// Uses only the first particles, which must be whole blocks.
-void hn_narrow_swarm(Swarm *swarm, size_t count);
 
 // With equal weights. The caller then fills in any columns that the first step carries.
 void hn_start_swarm(Swarm *swarm, uint64_t seed);

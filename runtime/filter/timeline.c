@@ -186,7 +186,7 @@ void hn_lay_out_work(Planner *p) {
     list_terms(&t);
     if (!p->plan->options.for_paths) t.candidates = hn_saved_variables(p->job);
     start_walk(&t);
-    for (int of_rows = 0; p->job->graph->feeds.count && of_rows < 2; of_rows++)
+    for (int of_rows = 1; p->job->graph->feeds.count && of_rows >= 0; of_rows--)
         refuse_reductions_over_time(p, of_rows);
     for (size_t i = 0; i < p->unknowns.count; i++) place_draws(&t, p->unknowns.items[i]);
     for (size_t i = 0; i < t.terms.count; i++) place_terms(&t, &t.terms.items[i]);

@@ -11,6 +11,8 @@
     X(hn_ula)        \
     X(hn_mh)         \
     X(hn_gibbs)      \
+    X(hn_smc)        \
+    X(hn_pmmh)       \
     X(hn_importance) \
     X(hn_rejection)  \
     X(hn_vi)

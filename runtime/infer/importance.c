@@ -70,13 +70,6 @@ static bool is_better(const Weights *fitted, const Weights *other) {
            !(shortfall > 4 * hypot(errors[0], errors[1]));
 }
 
-static const char *obstacle_to_fitting(const Target *target) {
-    if (target->update_discrete) return "some discrete unknowns cannot be summed out";
-    if (hn_model_no_gradient(target->model)) return hn_model_no_gradient(target->model);
-    if (target->dimension > MOST_CURVED_DIMENSION) return "there are over 1000 continuous unknowns";
-    return NULL;
-}
-
 static Weights refine_and_try(Run *run, Laplace *laplace) {
     refine(run, laplace);
     Pool pilot = hn_laplace_pool(run, laplace, true, PURPOSE_PILOT);
@@ -103,7 +96,7 @@ static Weights fit_proposal(Run *run, Laplace *laplace) {
 static bool prefers_fit(Run *run, Importance *s, Pool *forward) {
     if (s->job->proposal) return false;
     Weights prior = forward ? try_out(forward) : (Weights){0};
-    const char *obstacle = obstacle_to_fitting(run->target);
+    const char *obstacle = hn_obstacle_to_fitting(run->target);
     if (forward && (obstacle || hn_effective_draws(&prior) >= efficient * PILOT)) return false;
     Weights fitted = obstacle ? (Weights){0} : fit_proposal(run, &s->laplace);
     if (!s->laplace.count && forward) return false;

@@ -37,6 +37,13 @@ Laplace hn_student(const Axes *axes) {
     return laplace;
 }
 
+const char *hn_obstacle_to_fitting(const Target *target) {
+    if (target->update_discrete) return "some discrete unknowns cannot be summed out";
+    if (hn_model_no_gradient(target->model)) return hn_model_no_gradient(target->model);
+    if (target->dimension > MOST_CURVED_DIMENSION) return "there are over 1000 continuous unknowns";
+    return NULL;
+}
+
 Laplace hn_fit_laplace(Run *run) {
     size_t dimension = run->target->dimension, starts = dimension <= 50 ? MOST_MODES : 2;
     Laplace laplace = {.degrees = degrees_for(dimension)};

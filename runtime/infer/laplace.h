@@ -18,6 +18,8 @@ typedef struct {
     double degrees;  // infinite for a Gaussian
 } Laplace;
 
+// Why there can be no such fit, or NULL.
+const char *hn_obstacle_to_fitting(const Target *target);
 // These two need hn_open_workers. The first climbs from the next start, and fails if there is none.
 Peak hn_find_mode(Run *run, bool with_curvature);
 Laplace hn_fit_laplace(Run *run);

@@ -10,3 +10,4 @@ libcore_la_SOURCES += %D%/importance.c %D%/rejection.c %D%/vi.c
 libcore_la_SOURCES += %D%/optimize.c
 libcore_la_SOURCES += %D%/ranks.c %D%/shared_rounds.c %D%/shared_windows.c
 libcore_la_SOURCES += %D%/elbo.c %D%/elbo.h
+libcore_la_SOURCES += %D%/smc.c %D%/pmmh.c

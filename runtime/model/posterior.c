@@ -6,6 +6,7 @@
 
 #include "autodiff/autodiff.h"
 #include "discrete/sum_out.h"
+#include "filter/likelihood.h"
 #include "gibbs/collapse.h"
 
 bool *hn_root_factors(Job *job) {
@@ -103,13 +104,14 @@ Factors *hn_find_children(Job *job, const Factors *factors) {
     return children;
 }
 
+bool hn_is_improper(const Factor *factor) {
+    return factor->kind != FACTOR_TARGET &&
+           (hn_law_is(factor->law, "flat") || hn_law_is(factor->law, "icar"));
+}
+
 bool hn_has_evidence(const Job *job) {
-    for (size_t i = 0; i < job->graph->factors.count; i++) {
-        const Factor *factor = job->graph->factors.items[i];
-        if (factor->kind != FACTOR_TARGET &&
-            (hn_law_is(factor->law, "flat") || hn_law_is(factor->law, "icar")))
-            return false;
-    }
+    for (size_t i = 0; i < job->graph->factors.count; i++)
+        if (hn_is_improper(job->graph->factors.items[i])) return false;
     return true;
 }
 
@@ -129,8 +131,8 @@ bool hn_follows_proposal(const Job *job, const char *method) {
 
 // By Gibbs steps; or, for the last two, by drawing it forward.
 static bool takes_integers(const char *method) {
-    static const char *const methods[] = {"auto", "nuts",  "hmc",        "mala",     "ula",
-                                          "mh",   "gibbs", "importance", "rejection"};
+    static const char *const methods[] = {"auto", "nuts",  "hmc", "mala",       "ula",
+                                          "mh",   "gibbs", "smc", "importance", "rejection"};
     for (size_t i = 0; i < HN_COUNT(methods); i++)
         if (strcmp(method, methods[i]) == 0) return true;
     return false;
@@ -183,10 +185,18 @@ static void lay_out(Posterior *p, const char *method) {
     }
 }
 
+static Posterior *plan_for_filter(Posterior *p) {
+    hn_leave_to_filter(p);
+    lay_out(p, "pmmh");
+    hn_bind_path(p);
+    return p;
+}
+
 Posterior *hn_plan_posterior(Job *job, const char *method) {
     const Factors *factors = &job->graph->factors;
     const bool *needed = hn_needed_factors(job, hn_root_factors(job));
-    bool samples_all = strcmp(method, "auto") != 0 && !needs_an_unknown(factors, needed);
+    bool samples_all =
+        strcmp(method, "auto") != 0 && strcmp(method, "pmmh") != 0 && !needs_an_unknown(factors, needed);
     samples_all |= hn_follows_proposal(job, method);
     Posterior *p = NEW(&job->c, Posterior);
     p->job = job;
@@ -198,6 +208,7 @@ Posterior *hn_plan_posterior(Job *job, const char *method) {
         else if (is_unknown)
             PUSH(&job->c, p->forward, factor);
     }
+    if (strcmp(method, "pmmh") == 0) return plan_for_filter(p);
     if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, "collapse")) hn_collapse(p);
     if (strcmp(method, "gibbs") != 0 && !job->proposal && hn_pass_is_on(job, "sum-out")) hn_sum_out(p);
     lay_out(p, method);

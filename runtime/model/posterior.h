@@ -33,8 +33,9 @@ typedef struct {
     LIST(Coordinates) held;
     size_t held_length;
     Node *position;
-    NodeMap values;            // of the sampled unknowns' leaves, from the position
-    const Centring *centring;  // NULL if the coordinates are fixed
+    NodeMap values;             // of the sampled unknowns' leaves, from the position
+    const Centring *centring;   // NULL if the coordinates are fixed
+    struct Filtered *filtered;  // for pmmh: the states and observations, which are not among `kept`
 } Posterior;
 
 // By the index of a factor in the graph: whether it is a root, or an unknown that a root depends on.
@@ -56,6 +57,7 @@ bool hn_follows_proposal(const Job *job, const char *method);
 
 // False if some prior is not normalised, so that the evidence means nothing.
 bool hn_has_evidence(const Job *job);
+bool hn_is_improper(const Factor *factor);
 
 // A named method gets every unknown, if it would otherwise have none.
 Posterior *hn_plan_posterior(Job *job, const char *method);

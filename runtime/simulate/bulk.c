@@ -59,7 +59,7 @@ void hn_weigh_bulk(Job *job, Bulk *bulk, Node *log_weight, Node *log_density) {
     bulk->is_weighted = true;
 }
 
-static size_t choose_batch(Builder *b, const Nodes *roots) {
+size_t hn_choose_batch(Builder *b, const Nodes *roots) {
     Order order = hn_order(b, roots->items, roots->count, NULL);
     size_t longest = 1, batch = MOST_BATCH;
     for (size_t i = 0; i < order.count; i++)
@@ -72,7 +72,7 @@ static size_t choose_batch(Builder *b, const Nodes *roots) {
 void hn_compile_bulk(Job *job, Bulk *bulk) {
     size_t count = bulk->roots.count;
     Node **roots = hn_copy(&job->c, bulk->roots.items, count, sizeof(Node *));
-    bulk->batch = choose_batch(&job->b, &bulk->roots);
+    bulk->batch = hn_choose_batch(&job->b, &bulk->roots);
     hn_batch(&job->b, roots, count, bulk->batch, NULL);
     bulk->program = hn_compile(&job->b, roots, count);
 }

@@ -30,6 +30,8 @@ void hn_append_to_bulk(Job *job, Bulk *bulk, Node *node);
 size_t hn_add_to_bulk(Job *job, Bulk *bulk, Node *node);
 // Appends the last two.
 void hn_weigh_bulk(Job *job, Bulk *bulk, Node *log_weight, Node *log_density);
+// The largest power of two that keeps the batched arrays of these roots short.
+size_t hn_choose_batch(Builder *b, const Nodes *roots);
 // The roots must hold no leaves.
 void hn_compile_bulk(Job *job, Bulk *bulk);
 // Compiles these nodes over the leaves, with the weight of the observations.
