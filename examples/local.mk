@@ -4,3 +4,4 @@ EXTRA_DIST += $(wildcard $(top_srcdir)/%D%/simulate/*.hunch)
 EXTRA_DIST += %D%/mixture.hunch %D%/mixture.csv %D%/hidden_markov.hunch %D%/hidden_markov.csv \
     %D%/direction_clusters.hunch %D%/direction_clusters.csv
 EXTRA_DIST += $(wildcard $(top_srcdir)/%D%/embedding/*.c $(top_srcdir)/%D%/embedding/*.cpp)
+EXTRA_DIST += $(wildcard $(top_srcdir)/%D%/smc/*)
