@@ -6,7 +6,7 @@
 #include "smc/island.h"
 
 enum { MOST_RUNGS = 2000, MOST_TUNINGS = 20, MOST_MOVES = 100, PATIENCE = 4, FEW_RUNGS = 6, BISECTIONS = 30 };
-static const double kept_share = 0.6, mixed = 0.3, least_progress = 0.04, stalled = 0.9;
+static const double kept_share = 0.75, mixed = 0.3, least_progress = 0.04, stalled = 0.9;
 
 typedef struct {
     Context *c;

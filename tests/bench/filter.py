@@ -1,9 +1,9 @@
 """Times a bootstrap filter of stochastic volatility on one core: python filter.py path/to/hunch
 
 The peers are the `particles` package and a jitted JAX filter, which `make bench` installs. All three use
-doubles, and resample systematically when the ESS halves. Hunch's time is that of the whole command; the peers'
-leave out start-up and compilation. The peers give only the likelihood, as Hunch does with --no-summary. Each
-figure is the least CPU time of several runs.
+doubles, and resample systematically when the ESS halves. Hunch's time is that of the whole command; the
+peers' leave out start-up and compilation. They give only the likelihood, as Hunch does with --no-summary.
+Each figure is the least CPU time of several runs.
 """
 
 import json
@@ -16,8 +16,6 @@ from functools import partial
 from pathlib import Path
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from typing import Any
-
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import jax
 import jax.numpy as jnp
@@ -42,7 +40,16 @@ def simulate(steps: int) -> list[float]:
 
 def with_hunch(data: Path, count: int, *flags: str) -> float:
     settings = [f"--set=mu={MU}", f"--set=phi={PHI}", f"--set=sigma={SIGMA}", f"--particles={count}"]
-    command = [sys.argv[1], "filter", str(MODEL), f"--data={data}", "--threads=1", "--seed=1", *settings, *flags]
+    command = [
+        sys.argv[1],
+        "filter",
+        str(MODEL),
+        f"--data={data}",
+        "--threads=1",
+        "--seed=1",
+        *settings,
+        *flags,
+    ]
     text = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     return float(text.split("log evidence ")[1].split(",")[0])
 
@@ -90,6 +97,7 @@ def report(name: str, run: Callable[[], Any], particle_steps: int) -> None:
 
 
 def main() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     jax.config.update("jax_enable_x64", True)
     for count, steps in SIZES:
         print(f"{count} particles, {steps} steps")

@@ -4,6 +4,7 @@ import json
 import math
 
 from exact import kalman, series
+
 from harness import ROOT, HunchTest
 
 EXAMPLES = ROOT / "examples" / "smc"
@@ -50,7 +51,9 @@ class Tempering(HunchTest):
         self.assertIn("'level'", fit["warnings"][0])
 
     def test_impossible_data_are_refused(self):
-        done = self.run_model("sample", "data real y = 9\nx ~ uniform(0, 1)\ny ~ uniform(0, x)", "--method", "smc", status=1)
+        done = self.run_model(
+            "sample", "data real y = 9\nx ~ uniform(0, 1)\ny ~ uniform(0, x)", "--method", "smc", status=1
+        )
         self.assertIn("could have given the data", done.stderr)
 
 
@@ -73,7 +76,9 @@ class Pmmh(HunchTest):
 
     def test_an_epidemic_gives_up_its_rates(self):
         flags = "--method", "pmmh", "--chains", 1, "--warmup", 200, "--draws", 300, "--json", "--seed", 1
-        done = self.hunch("sample", EXAMPLES / "epidemic.hunch", "--data", EXAMPLES / "epidemic.csv", *flags, status=(0, 3))
+        done = self.hunch(
+            "sample", EXAMPLES / "epidemic.hunch", "--data", EXAMPLES / "epidemic.csv", *flags, status=(0, 3)
+        )
         for name, truth in ("contact", 0.6), ("recovery", 0.2):
             row = json.loads(done.stdout)["variables"][name]
             self.assertLess(abs(row["mean"] - truth), 3 * row["sd"])
