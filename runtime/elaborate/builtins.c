@@ -109,7 +109,8 @@ static Tensor flatten(Elaborator *e, Tensor *x, size_t count) {
 
 static Tensor missing(Elaborator *e, Tensor *x, size_t count) {
     (void)count;
-    if (!hn_is_data(e, &x[0])) hn_need_constant(e, &x[0], "the argument of missing");
+    if (hn_is_presence(e, x[0].node)) return hn_op2(e, OP_EQUAL, x[0], hn_int_value(e, 0));
+    hn_need_constant(e, &x[0], "the argument of missing");
     return hn_op2(e, OP_EQUAL, hn_op2(e, OP_EQUAL, x[0], x[0]), hn_int_value(e, 0));
 }
 

@@ -287,6 +287,9 @@ bool hn_has_subscript(const Expr *expr);
 bool hn_is_streamed(const Series *series, const Declaration *d);
 // Turns a bound input into a feed.
 void hn_feed_input(Elaborator *e, Variable *variable, const Declaration *d);
+// What missing(...) reads of a streamed input: 1 where it is given. The second recognises any part of that.
+Tensor hn_presence_of(Elaborator *e, const Variable *variable);
+bool hn_is_presence(const Elaborator *e, const Node *node);
 // Sees the value of each expression, and returns the one to use.
 Tensor hn_watch_series(Elaborator *e, const Expr *expr, Tensor value);
 // Whether the value is a constant, or follows from a stream's data alone.

@@ -154,12 +154,11 @@ Tensor hn_live_part(Elaborator *e, Tensor t) {
 }
 
 static Tensor read_closed(Elaborator *e, Variable *variable, const Subscripts *subscripts) {
+    if (e->sees_missing && e->inputs->series.size && variable->given.node &&
+        variable->given.node->op == OP_INPUT)
+        return hn_index(e, variable->name, hn_presence_of(e, variable), subscripts);
     // A stream imputes an observation after its state, so the state's proposal reads it as it came.
     if (e->proposing && variable->presence) return hn_index(e, variable->name, variable->given, subscripts);
-    if (e->sees_missing && variable->given.node && variable->given.node->op == OP_INPUT) {
-        e->graph.feeds.items[variable->given.node->index].is_tested = true;
-        return hn_index(e, variable->name, variable->given, subscripts);
-    }
     if (e->sees_missing && variable->is_redrawn && !(variable->input && variable->input->found)) {
         Tensor present = variable->value;
         present.node = hn_splat(e->b, hn_number(e->b, 0), present.node->length);

@@ -199,6 +199,19 @@ void hn_feed_input(Elaborator *e, Variable *variable, const Declaration *d) {
     variable->value.node = hn_leaf(e->b, variable->name, variable->span, length, variable->value.is_int);
 }
 
+Tensor hn_presence_of(Elaborator *e, const Variable *variable) {
+    Tensor presence = variable->given;
+    e->graph.feeds.items[presence.node->index].is_tested = true;
+    presence.node = add_feed(e, (Feed){FEED_PRESENCE, .variable = variable}, presence.node->length);
+    return presence;
+}
+
+bool hn_is_presence(const Elaborator *e, const Node *node) {
+    while (node->op == OP_GATHER) node = node->in[0];
+    return e->inputs->series.size && node->op == OP_INPUT &&
+           e->graph.feeds.items[node->index].kind == FEED_PRESENCE;
+}
+
 static void check_table(Elaborator *e, const Expr *expr, Tensor value) {
     const Expr *base = expr->items.items[0];
     const Variable *variable = base->kind == EXPR_NAME ? hn_find_variable(e->at.scope, base->name) : NULL;

@@ -143,6 +143,8 @@ class Stream(FilterTest):
           y[t] ~ normal(levels[z[t]] + (if t > 1 then 0.8 * y[t - 1] else 0) + [0, 1, 0][t % 3 + 1], 2)
         }"""
         self.assert_as_whole(regimes, {"y": ys, "dose": [t % 5 / 3 for t in range(40)]}, "--particles", 1000)
+        gaps = WALK + "data real u[T]\ny ~ normal(x + (if missing(u) then 2 else u), 1)"
+        self.assert_as_whole(gaps, {"y": YS[:4], "u": [0.5, None, 1, None]}, "--particles", 1000)
         substeps = """data real y[D]
         x[1] ~ normal(0, 1)
         for k in 2:3 * D { x[k] ~ normal(x[k - 1], 0.6) }
