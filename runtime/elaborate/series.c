@@ -202,7 +202,8 @@ void hn_feed_input(Elaborator *e, Variable *variable, const Declaration *d) {
 Tensor hn_presence_of(Elaborator *e, const Variable *variable) {
     Tensor presence = variable->given;
     e->graph.feeds.items[presence.node->index].is_tested = true;
-    presence.node = add_feed(e, (Feed){FEED_PRESENCE, .variable = variable}, presence.node->length);
+    presence.node =
+        add_feed(e, (Feed){FEED_PRESENCE, .variable = variable, .is_tested = true}, presence.node->length);
     return presence;
 }
 

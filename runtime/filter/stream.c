@@ -215,7 +215,7 @@ static Move ready_move(hunch_stream *s, const TimeStep *step, const TimeStep *ne
         double x = feed->ticks ? feed->ticks[supply->element] : value_of(s, feed->variable, supply->element);
         if (feed->ticks && extra_rows(s))
             x += (double)extra_rows(s) * (feed->ticks[next->supplies[i].element] - x);
-        if (feed->kind == FEED_PRESENCE && isnan(x)) move.variant = WITH_GAPS;
+        if (feed->kind == FEED_PRESENCE && !feed->is_tested && isnan(x)) move.variant = WITH_GAPS;
         s->numbers[supply->number] = feed->kind == FEED_PRESENCE ? !isnan(x) : x;
     }
     return move;

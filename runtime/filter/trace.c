@@ -53,7 +53,7 @@ static uint64_t emit_supply(Tracer *t, Element at) {
     const Feed *feed = &t->p->job->graph->feeds.items[at.node->index];
     PUSH(t->c, t->supplies,
          (Supply){(uint32_t)t->numbers.count, (uint32_t)at.node->index, (uint32_t)at.element, *t->span});
-    return emit_number(t, feed->kind == FEED_PRESENCE ? CODE_PRESENCE : CODE_NUMBER, 0);
+    return emit_number(t, feed->kind == FEED_PRESENCE && !feed->is_tested ? CODE_PRESENCE : CODE_NUMBER, 0);
 }
 
 static uint64_t *traced_at(Tracer *t, Element at) {
