@@ -1,4 +1,4 @@
-"""Times `simulate` beside vectorised NumPy, and `vi` beside ADVI: python simulate.py path/to/hunch
+"""Times `simulate` beside NumPy, and `vi` beside CmdStan's ADVI: python simulate.py path/to/hunch
 
 Each figure is the least CPU time of a few runs, on one thread. Hunch's is that of the whole process. NumPy's
 leaves out starting Python, and CmdStan's leaves out compiling. ADVI needs CMDSTAN, and keeps its compiled

@@ -41,7 +41,7 @@ class Ranks(HunchTest):
         )
 
     def test_the_draws_and_the_summary_are_those_of_one_process(self):
-        methods = [(SCHOOLS, ["--method", method]) for method in ("mh",)]
+        methods = [(SCHOOLS, ["--method", method]) for method in ("mh", "smc")]
         for model, flags in [(SCHOOLS, ["--chains", 3]), (COUNT, []), *methods]:
             with self.subTest(flags):
                 words = ["sample", self.write("model.hunch", model), "--seed", 5, "--force", *flags]

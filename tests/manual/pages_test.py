@@ -73,7 +73,8 @@ class Manual(HunchTest):
                     proposal = self.write("proposal.hunch", body)
                     self.sample("scale ~ gamma(3, 1)", "--method", "mh", "--proposal", proposal)
                 else:
-                    self.run_model("explain", body, data=DATA)
+                    has_statements = "~" in body
+                    self.run_model("explain", body if has_statements else body + "z ~ flat()", data=DATA)
 
     def test_links_lead_somewhere(self):
         for page in PAGES:

@@ -38,7 +38,7 @@ static double *make_series(const Case *c) {
 
 static Column summarise(size_t chains, size_t draws, const double *values) {
     double *scores = hn_normal_scores(chains, draws);
-    ColumnPlan plan = {chains, draws, 0.8, scores, NULL, 0};
+    ColumnPlan plan = {chains, draws, 0.8, scores, NULL, 0, false};
     Summariser *summariser = hn_summariser_new(&plan);
     Column column = hn_summarise_column(summariser, values);
     hn_summariser_free(summariser);
