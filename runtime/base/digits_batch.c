@@ -17,7 +17,7 @@ static char *put_one_by_one(char *out, const double *values, size_t count) {
 
 #define AVX2 __attribute__((target("avx2,fma,bmi,bmi2"))) static inline
 
-enum { LANES = 4, GROUPS = NUMBER_BATCH / LANES, FRACTION_BITS = 52, EXPONENT_BIAS = 1075 };
+enum { QUAD = 4, GROUPS = NUMBER_BATCH / QUAD, FRACTION_BITS = 52, EXPONENT_BIAS = 1075 };
 
 typedef double Reals __attribute__((vector_size(32)));
 typedef uint64_t Bits __attribute__((vector_size(32)));
@@ -113,15 +113,15 @@ AVX2 char *put_decimal(char *out, bool negative, const Slot *slot, size_t scale)
 AVX2 char *put_groups(char *out, const double *values, size_t count) {
     Group groups[GROUPS];
     Slot slots[NUMBER_BATCH + 1];  // the last is copied from, past a number's end
-    size_t group_count = (count + LANES - 1) / LANES;
+    size_t group_count = (count + QUAD - 1) / QUAD;
     for (size_t g = 0; g < group_count; g++) {
-        Bits present = (Bits){0, 1, 2, 3} + g * LANES - count;  // by their signs
-        groups[g] = scale_up(_mm256_maskload_pd(values + g * LANES, (__m256i)present));
+        Bits present = (Bits){0, 1, 2, 3} + g * QUAD - count;  // by their signs
+        groups[g] = scale_up(_mm256_maskload_pd(values + g * QUAD, (__m256i)present));
     }
     for (size_t g = 0; g < group_count; g++) round_off(&groups[g]);
-    for (size_t g = 0; g < group_count; g++) spell(groups[g].upper, groups[g].lower, &slots[g * LANES]);
+    for (size_t g = 0; g < group_count; g++) spell(groups[g].upper, groups[g].lower, &slots[g * QUAD]);
     for (size_t i = 0; i < count; i++) {
-        size_t scale = groups[i / LANES].scale[i % LANES];
+        size_t scale = groups[i / QUAD].scale[i % QUAD];
         out = scale ? put_decimal(out, signbit(values[i]), &slots[i], scale) : hn_put_number(out, values[i]);
         *out++ = ',';
     }

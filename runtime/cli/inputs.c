@@ -134,7 +134,7 @@ void free_saved_fit(SavedFit *saved) {
 static Status read_proposal(const char *path, char **text) {
     size_t length;
     Status status = read_file(path, text, &length);
-    if (status != STATUS_DONE || strlen(*text) == length) return status;
+    if (status != STATUS_DONE || !*text || strlen(*text) == length) return status;
     return complain(STATUS_BAD_INPUT, "%s holds a zero byte; save it as UTF-8 text", path);
 }
 

@@ -87,7 +87,9 @@ static const Option *find_option(const Command *command, const char *word) {
     for (const Option *option = options; option->name; option++) {
         if (takes(command, option)) known[count++] = option->name;
         if (strcmp(name, option->name) != 0) continue;
-        if (takes(command, option)) return option;
+        // A script may pass these to every command, even one that draws nothing and runs on one thread.
+        bool is_harmless = option->offset == FIELD(seed) || option->offset == FIELD(threads);
+        if (takes(command, option) || is_harmless) return option;
         complain(STATUS_BAD_USAGE, "'hunch %s' does not take %s", command->name, name);
         return NULL;
     }

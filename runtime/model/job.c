@@ -73,3 +73,17 @@ bool hn_pass_is_on(const Job *job, const char *pass) {
     const char *disabled = job->model->options.disabled_passes;
     return !hn_is_listed(disabled, pass) && !hn_is_listed(disabled, "all");
 }
+
+bool hn_check_passes(const char *list, hunch_error *error) {
+    static const char passes[] =
+        "sums,rows,squares,predictors,inverses,gathers,sum-out,collapse,centring,all";
+    for (size_t length; list && *list; list += length + (list[length] == ',')) {
+        char name[32];
+        length = strcspn(list, ",");
+        hn_snprintf(name, sizeof name, "%.*s", (int)length, list);
+        if (!hn_is_listed(passes, name))
+            return hn_error(error, HUNCH_BAD_OPTION, "there is no pass '%s'; the choices are %s", name,
+                            passes);
+    }
+    return true;
+}

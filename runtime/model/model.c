@@ -85,6 +85,7 @@ static hunch_model *make_model(Recipe *recipe, const hunch_model_options *option
     const char *wanted = options ? options->instruction_set : NULL, *chosen = hunch_instruction_set(wanted);
     if (!chosen)
         return hn_error(error, HUNCH_BAD_OPTION, "this CPU has no instruction set '%s'", wanted), NULL;
+    if (options && !hn_check_passes(options->disabled_passes, error)) return NULL;
     hunch_model *model = recipe->model = hn_allocate(1, sizeof *model);
     if (!model) return hn_no_memory(error), NULL;
     if (options) model->options = *options;

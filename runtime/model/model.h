@@ -53,6 +53,8 @@ void hn_job_free(Job *job);
 bool hn_with_job(const hunch_model *model, JobStep *step, void *argument, hunch_error *error);
 
 void hn_note(Job *job, const char *format, ...) HN_PRINTF(2);
+// Refuses a comma-separated list that names something other than a pass.
+bool hn_check_passes(const char *list, hunch_error *error);
 // Whether the model's options leave this pass on.
 bool hn_pass_is_on(const Job *job, const char *pass);
 

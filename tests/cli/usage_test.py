@@ -1,5 +1,6 @@
 """The command line itself: help, mistakes, the man page and completion."""
 
+import json
 import re
 import subprocess
 
@@ -36,7 +37,7 @@ class Usage(HunchTest):
             ("sample m.hunch --save z", "'z'"),
             ("sample m.hunch --chains 1e9", "limit"),
             ("sample --resume fit --data d.csv", "saved with the run"),
-            ("summary fit --seed 1", "does not take --seed"),
+            ("summary fit --draws 1", "does not take --draws"),
         ]:
             with self.subTest(words):
                 done = self.hunch(*words.split(), status=2)
@@ -51,3 +52,7 @@ class Usage(HunchTest):
             call += f'_hunch hunch {words[-1]} {words[-2]}; echo "${{COMPREPLY[@]}}"'
             done = subprocess.run(["bash", "-c", script + call], capture_output=True, text=True, check=True)
             self.assertEqual(done.stdout.strip(), offers)
+
+    def test_explain_as_json(self):
+        plain, machine = (self.run_model("explain", "x ~ normal(0, 1)", *flags) for flags in ([], ["--json"]))
+        self.assertEqual(json.loads(machine.stdout), {"explanation": plain.stdout})

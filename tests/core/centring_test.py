@@ -99,3 +99,11 @@ class Centring(HunchTest):
     def test_a_tight_direction(self):
         fit = self.fit("x ~ von_mises_fisher([0.6, 0, 0.8], 1e4)\noutput gap = 1 - dot(x, [0.6, 0, 0.8])", {})
         self.assert_mean(fit, "gap", 1e-4)
+
+    def test_the_pass_can_be_switched_off_by_its_exact_name(self):
+        model = "s ~ exponential(1)\nx ~ normal(0, s)\ntarget += -(x^4)"
+        self.assertIn("centred", self.run_model("explain", model).stdout)
+        self.assertNotIn("centred", self.run_model("explain", model, "--disable-pass", "centring").stdout)
+        self.assertIn(
+            "centering", self.run_model("explain", model, "--disable-pass", "centering", status=2).stderr
+        )
