@@ -116,7 +116,7 @@ static Node *node_of(Compiler *k, unsigned op, uint64_t detail, Node *const *in,
 }
 
 static void make_nodes(Compiler *k) {
-    Nodes in = {0};
+    Nodes in = {NEW_ARRAY(k->b->c, Node *, MAX_OPERANDS), 0, MAX_OPERANDS};
     k->values = NEW_ARRAY(k->b->c, Node *, k->code->count);
     EACH_OPERATION(k->code, at) {
         in.count = 0;

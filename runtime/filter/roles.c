@@ -9,6 +9,7 @@ size_t hn_first_extent(const Variable *variable) {
 }
 
 size_t hn_state_step(const Unknown *state, size_t element) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a state has a time axis
     return hn_map_at(state->factor->elements, element) % hn_first_extent(state->variable) + 1 + state->delay;
 }
 

@@ -245,6 +245,7 @@ static void show_results(hunch_stream *s, const RowPlan *row) {
             added->first_column = column, added->count = 0, added->elements = s->elements + column;
             added->shape[0] += shift;
         }
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every column has a variable
         s->elements[column] = shift ? element + shift * (element / saved->shape[0] + 1) : element;
         fit->variables.items[fit->variables.count - 1].count++;
         hn_copy_result(&s->t, row->results[i], fit->info.columns++);

@@ -90,7 +90,7 @@ VECTORISED double add_log_weights(size_t count, double *restrict log_weights, co
         log_weights[k] = sum < INFINITY ? sum : -INFINITY;
     }
     for (; i + GROUP <= count; i += GROUP)
-#pragma GCC unroll 0
+#pragma GCC unroll 1
         for (size_t k = 0; k < GROUP; k++)
             lanes[k] = log_weights[i + k] > lanes[k] ? log_weights[i + k] : lanes[k];
     for (; i < count; i++) greatest = log_weights[i] > greatest ? log_weights[i] : greatest;

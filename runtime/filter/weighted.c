@@ -29,7 +29,7 @@ VECTORISED void find_ends(Sample *sample) {
     size_t i = 0;
     for (size_t k = 0; k < GROUP; k++) lows[k] = highs[k] = x[0];
     for (; i + GROUP <= sample->count; i += GROUP)
-#pragma GCC unroll 0
+#pragma GCC unroll 1
         for (size_t k = 0; k < GROUP; k++) {
             lows[k] = x[i + k] < lows[k] ? x[i + k] : lows[k];
             highs[k] = x[i + k] > highs[k] ? x[i + k] : highs[k];
@@ -123,7 +123,7 @@ VECTORISED double find_pulls(size_t groups, double *restrict pulls, const double
                              const double *restrict x, double mean) {
     double lanes[GROUP] = {0}, total = 0;
     for (size_t i = 0; i < groups * GROUP; i += GROUP)
-#pragma GCC unroll 0
+#pragma GCC unroll 1
         for (size_t k = 0; k < GROUP; k++) {
             pulls[i + k] = weights[i + k] * (x[i + k] - mean);
             lanes[k] += pulls[i + k] * (x[i + k] - mean);

@@ -155,7 +155,7 @@ static void learn_shape(Run *run) {
     Pmmh *s = run->state;
     size_t n = run->target->dimension, first = s->phase_length / 4, chains = run->options.chains;
     double count = (double)(s->phase_length - first), *mean = hn_new_vector(&run->context, n);
-    if (count < 5 * (double)n + 5) return;
+    if (n == 0 || count < 5 * (double)n + 5) return;
     Axes moments = hn_new_axes(&run->context, n, false);
     hn_clear_axes(&moments);
     for (Walk *walk = s->walks; walk < s->walks + chains; walk++) {
