@@ -140,6 +140,9 @@ class PackageTest(HunchTest):
         self.assertEqual((str(caught.warning), caught.filename), (fit.problem, __file__))
 
     def test_ctrl_c_keeps_the_draws_and_other_threads_run_meanwhile(self):
+        # A shell ignores Ctrl-C in its background jobs, and Python would inherit that.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.addCleanup(signal.signal, signal.SIGINT, before)
         sampling = threading.Event()
 
         def interrupt():
