@@ -32,7 +32,9 @@ PAST_A_LIMIT = {
     "deep subscripts": (chain("[1][" * 90 + "F(1) > 0" + "]" * 90, 90), "deep"),
     "deep inlining": (chain("sin(" * 90 + "F(x)" + ")" * 90, 90), "deep"),
     "deep inlining of loops": (
-        looped(99).replace("r[i] = ", "for j in 1:1 { r[i] = ").replace(" };", " } };"),
+        looped(99)
+        .replace("r[i] = ", "for j in 1:1 { for k in 1:1 { for l in 1:1 { r[i] = ")
+        .replace(" };", " } } } };"),
         "deep",
     ),
 }
