@@ -41,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     if (!data || !hunch_data_add_text(data, "d.json", DATA, strlen(DATA), &error)) abort();
     double fast = density_of((const char *)bytes, length, data, NULL);
     if (fabs(fast) < 1e6) {
-        double plain = density_of((const char *)bytes, length, data, "sums,rows,squares,predictors,inverses,gathers");
+        double plain =
+            density_of((const char *)bytes, length, data, "sums,rows,squares,predictors,inverses,gathers");
         if (fabs(fast - plain) > 1e-3 * (1 + fabs(fast))) abort();
     }
     hunch_data_free(data);
