@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
+#include "base/inline.h"
 
 enum { MOST_STEADY = 4 };
 

@@ -80,9 +80,6 @@ bool hn_same_shape(Shape x, Shape y);
 Shape hn_axes(Shape shape, size_t first, size_t count);
 Shape hn_join_shapes(Elaborator *e, Shape first, Shape second);
 static inline Shape hn_vector_shape(size_t count) { return (Shape){.rank = 1, .sizes = {(uint32_t)count}}; }
-static inline Shape hn_matrix_shape(size_t rows, size_t columns) {
-    return (Shape){.rank = 2, .sizes = {(uint32_t)rows, (uint32_t)columns}};
-}
 // With an axis first for each loop that the value is local to, or one if they are ragged.
 Shape hn_full_shape(Elaborator *e, Tensor value);
 // The element with the same indices in an array of another shape, or -1.

@@ -5,10 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/inline.h"
 #include "kernels/remainders.h"
 #include "math/special.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 typedef double Vec __attribute__((vector_size(LANES * sizeof(double))));
 typedef int64_t Mask __attribute__((vector_size(LANES * sizeof(double))));

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/inline.h"
+
 // A batch draws its common case in vectors, marks the exceptions in the bits of one word, and then settles
 // those one at a time. Loops run to `groups * GROUP`, which shows the compiler that they have no remainder.
 enum { BATCH = 64, GROUP = 8 };
@@ -18,8 +20,6 @@ __attribute__((simd("notinbranch"))) double exp(double), log(double), log1p(doub
 #else
 #define VECTORISED static
 #endif
-
-#define INLINE static inline __attribute__((always_inline))
 
 INLINE size_t hn_batch_size(size_t left) { return left < BATCH ? left : BATCH; }
 

@@ -30,10 +30,6 @@ void hn_fill_exponential(Rng *rng, size_t count, double *out);
 double hn_random_gamma(Rng *rng, double shape);      // rate 1; a tiny shape underflows to 0
 double hn_random_log_gamma(Rng *rng, double shape);  // the log of a gamma draw, which does not
 double hn_random_beta_logit(Rng *rng, double a, double b);
-double hn_random_poisson(Rng *rng, double rate);
-double hn_random_binomial(Rng *rng, double n, double p);
-// 1 - dot(mu, x), for x von Mises-Fisher about mu in p >= 2 dimensions.
-double hn_random_vmf_gap(Rng *rng, double p, double kappa);
 
 // What the inline functions below are made of. Layer i of a ziggurat is `width[i]` wide and lies between
 // `height[i]` and `height[i + 1]`. Layer 0 is the base, widened to make room for the tail beyond width[1].

@@ -162,10 +162,6 @@ INLINE double draw_one(Rng *rng, Count count) {
     return count.origin + count.sign * draw_by_rejection(rng, count, &hat);
 }
 
-double hn_random_poisson(Rng *rng, double rate) { return draw_one(rng, poisson_count(rate)); }
-
-double hn_random_binomial(Rng *rng, double n, double p) { return draw_one(rng, binomial_count(n, p)); }
-
 // Inverts the small means together, and draws the rest one at a time. Element i is counts[i * step].
 INLINE void fill_batch(Rng *rng, size_t size, double *out, const Count *counts, size_t step) {
     RatioBatch batch;

@@ -83,9 +83,3 @@ void hn_fill_vmf_gap(Rng *rng, size_t count, double *out, const double *const *a
     for (size_t i = 0; i < count; i += run)
         fill_alike(rng, run, out + i, args[0][i * steps[0]], args[1][i * steps[1]]);
 }
-
-double hn_random_vmf_gap(Rng *rng, double p, double kappa) {
-    double gap;
-    fill_alike(rng, 1, &gap, p, kappa);
-    return gap;
-}
