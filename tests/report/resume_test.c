@@ -1,6 +1,7 @@
 // However a run is stopped, what it wrote can be read, and it goes on to the draws of an unbroken run.
 #include "fixture.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,9 +43,16 @@ static void assert_resumes_to(const hunch_fit *unbroken) {
     hunch_fit_free(loaded);
 }
 
-static bool count_down(void *left, bool warming_up, double fraction) {
-    (void)warming_up, (void)fraction;
-    return --*(_Atomic long *)left > 0;
+// How often warm-up reports depends on which thread takes which chain, so each phase is counted apart.
+typedef struct {
+    bool in_warmup;
+    long left;
+} Countdown;
+
+static bool count_down(void *user, bool warming_up, double fraction) {
+    Countdown *countdown = user;
+    (void)fraction;
+    return warming_up != countdown->in_warmup || --countdown->left > 0;
 }
 
 static hunch_sample_options into_folder(hunch_sample_options options) {
@@ -53,28 +61,33 @@ static hunch_sample_options into_folder(hunch_sample_options options) {
     return options;
 }
 
+// Returns how many of the interrupted runs had draws.
+static long interrupt_and_resume(hunch_sample_options options, bool in_warmup) {
+    Countdown countdown = {in_warmup, LONG_MAX};
+    options.user = &countdown;
+    options.on_progress = count_down;
+    hunch_fit *unbroken = must(sample_toy(options, COST, &error));
+    long calls = LONG_MAX - countdown.left, with_draws = 0;
+    for (long stop = calls - 1; stop > 0; stop = stop * 2 / 5) {
+        countdown.left = stop;
+        hunch_fit *part = must(sample_toy(options, COST, &error)), *loaded = load("fit");
+        if (part->info.draws && part->info.interrupted) {
+            assert_same_draws(must(loaded), part);
+            with_draws++;
+        }
+        hunch_fit_free(part);
+        hunch_fit_free(loaded);
+        assert_resumes_to(unbroken);
+    }
+    hunch_fit_free(unbroken);
+    return with_draws;
+}
+
 static void an_interrupted_run_goes_on(void **state) {
     (void)state;
     for (size_t r = 0; r < HN_COUNT(runs); r++) {
-        _Atomic long left = 1L << 40;
-        hunch_sample_options options = into_folder(runs[r]);
-        options.user = &left;
-        options.on_progress = count_down;
-        hunch_fit *unbroken = must(sample_toy(options, COST, &error));
-        long calls = (1L << 40) - left, with_draws = 0;
-        for (long stop = calls - 1; stop > 0; stop = stop * 2 / 3) {
-            left = stop;
-            hunch_fit *part = must(sample_toy(options, COST, &error)), *loaded = load("fit");
-            if (part->info.draws && part->info.interrupted) {
-                assert_same_draws(must(loaded), part);
-                with_draws++;
-            }
-            hunch_fit_free(part);
-            hunch_fit_free(loaded);
-            assert_resumes_to(unbroken);
-        }
-        assert_true(with_draws > 0);
-        hunch_fit_free(unbroken);
+        assert_int_equal(interrupt_and_resume(into_folder(runs[r]), true), 0);
+        assert_true(interrupt_and_resume(into_folder(runs[r]), false) > 0);
     }
 }
 
