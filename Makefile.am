@@ -42,6 +42,7 @@ include runtime/model/local.mk
 include runtime/discrete/local.mk
 include runtime/gibbs/local.mk
 include runtime/centring/local.mk
+include runtime/target/local.mk
 include runtime/infer/local.mk
 include runtime/simulate/local.mk
 include runtime/report/local.mk
@@ -49,6 +50,7 @@ include runtime/predict/local.mk
 include runtime/page/local.mk
 include runtime/filter/local.mk
 include runtime/smc/local.mk
+include runtime/methods/local.mk
 include runtime/api/local.mk
 include runtime/cli/local.mk
 include examples/local.mk

@@ -28,8 +28,8 @@ struct Centring {
 
 // ---- coordinates.c ----
 
-// As hn_plan_posterior, with adaptive coordinates if the method has a warm-up that can choose them.
-Posterior *hn_plan_coordinates(Job *job, const char *method, Form form);
+// Restates the unknowns that could gain by it in adaptive coordinates.
+void hn_centre(Posterior *p, Form form);
 // The standard deviation of a unit vector's log length, when its setting is 0.
 double hn_widest_shell(size_t dimension);
 

@@ -140,7 +140,7 @@ static size_t settings_needed(const Coordinates *at, Treatment treatment) {
                                      : 0;
 }
 
-static void centre(Posterior *p, Form form) {
+void hn_centre(Posterior *p, Form form) {
     Job *job = p->job;
     const Treatment *treatments = choose_treatments(p);
     Centring *centring = NEW(&job->c, Centring);
@@ -166,14 +166,4 @@ static void centre(Posterior *p, Form form) {
         for (size_t k = 0; k < at->length; k++) centring->is_joint[at->offset + k] = true;
         if (form == FORM_STANDARDISED) standardise(p, at);
     }
-}
-
-Posterior *hn_plan_coordinates(Job *job, const char *method, Form form) {
-    static const char *const adapting[] = {"auto", "nuts", "hmc", "mala", "ula", "mh"};
-    Posterior *p = hn_plan_posterior(job, method);
-    for (size_t i = 0; i < HN_COUNT(adapting); i++)
-        if (strcmp(method, adapting[i]) == 0 && !job->proposal && !p->held.count &&
-            hn_pass_is_on(job, "centring"))
-            centre(p, form);
-    return p;
 }

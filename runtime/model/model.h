@@ -62,9 +62,6 @@ bool hn_pass_is_on(const Job *job, const char *pass);
 hunch_model *hn_model_for_stream(const char *name, const char *text, size_t length, const hunch_data *data,
                                  const hunch_model_options *options, size_t rows, hunch_error *error);
 
-// The target of method "auto", which the model owns.
-const Target *hn_default_target(const hunch_model *model, hunch_error *error);
-
 // ---- values.c ----
 
 hunch_values *hn_values_new(hunch_error *error);

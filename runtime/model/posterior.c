@@ -1,13 +1,10 @@
-// Sorts the unknowns into those that are sampled and those that are drawn forward.
+// Finds what the factors depend on, and lays the sampled unknowns out in one position.
 #include "model/posterior.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "autodiff/autodiff.h"
-#include "discrete/sum_out.h"
-#include "filter/likelihood.h"
-#include "gibbs/collapse.h"
 
 bool *hn_root_factors(Job *job) {
     const Factors *factors = &job->graph->factors;
@@ -115,12 +112,6 @@ bool hn_has_evidence(const Job *job) {
     return true;
 }
 
-static bool needs_an_unknown(const Factors *factors, const bool *needed) {
-    for (size_t i = 0; i < factors->count; i++)
-        if (needed[i] && factors->items[i]->kind == FACTOR_UNKNOWN) return true;
-    return false;
-}
-
 Node *hn_input_of(Job *job, const Factor *unknown) {
     return hn_input(&job->b, hn_input_index(unknown), hn_free_length(unknown), true);
 }
@@ -162,7 +153,7 @@ static void hold(Posterior *p, Factor *factor, const char *method) {
     p->held_length = hn_checked_length(b, p->held_length + input->length, 1);
 }
 
-static void lay_out(Posterior *p, const char *method) {
+void hn_lay_out(Posterior *p, const char *method) {
     Job *job = p->job;
     Builder *b = &job->b;
     for (size_t i = 0; i < p->kept.count; i++) {
@@ -183,36 +174,6 @@ static void lay_out(Posterior *p, const char *method) {
                                    &at->log_jacobian);
         hn_map_node(b, &p->values, at->factor->value.node, value);
     }
-}
-
-static Posterior *plan_for_filter(Posterior *p) {
-    hn_leave_to_filter(p);
-    lay_out(p, "pmmh");
-    hn_bind_path(p);
-    return p;
-}
-
-Posterior *hn_plan_posterior(Job *job, const char *method) {
-    const Factors *factors = &job->graph->factors;
-    const bool *needed = hn_needed_factors(job, hn_root_factors(job));
-    bool samples_all =
-        strcmp(method, "auto") != 0 && strcmp(method, "pmmh") != 0 && !needs_an_unknown(factors, needed);
-    samples_all |= hn_follows_proposal(job, method);
-    Posterior *p = NEW(&job->c, Posterior);
-    p->job = job;
-    for (size_t i = 0; i < factors->count; i++) {
-        Factor *factor = factors->items[i];
-        bool is_unknown = factor->kind == FACTOR_UNKNOWN;
-        if (needed[i] || (is_unknown && samples_all))
-            PUSH(&job->c, p->kept, factor);
-        else if (is_unknown)
-            PUSH(&job->c, p->forward, factor);
-    }
-    if (strcmp(method, "pmmh") == 0) return plan_for_filter(p);
-    if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, "collapse")) hn_collapse(p);
-    if (strcmp(method, "gibbs") != 0 && !job->proposal && hn_pass_is_on(job, "sum-out")) hn_sum_out(p);
-    lay_out(p, method);
-    return p;
 }
 
 Node *hn_total_density(Job *job, const Factors *factors) {

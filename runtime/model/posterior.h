@@ -1,4 +1,4 @@
-// Decides what becomes of each unknown, and lays the sampled ones out in one unconstrained position.
+// What becomes of each unknown, with the sampled ones laid out in one unconstrained position.
 #ifndef HN_MODEL_POSTERIOR_H
 #define HN_MODEL_POSTERIOR_H
 
@@ -46,7 +46,7 @@ bool *hn_root_factors(Job *job);
 // By the `index` of an unknown's leaf: the other factors among these whose density or bounds read it.
 Factors *hn_find_children(Job *job, const Factors *factors);
 
-// A setting that holds the unknown's free numbers, or its integers. Only after hn_plan_posterior.
+// A setting that holds the unknown's free numbers, or its integers. Only after hn_needed_factors.
 Node *hn_input_of(Job *job, const Factor *unknown);
 static inline int hn_input_index(const Factor *unknown) {
     return INPUT_FIRST_SETTING + unknown->value.node->index;
@@ -59,8 +59,8 @@ bool hn_follows_proposal(const Job *job, const char *method);
 bool hn_has_evidence(const Job *job);
 bool hn_is_improper(const Factor *factor);
 
-// A named method gets every unknown, if it would otherwise have none.
-Posterior *hn_plan_posterior(Job *job, const char *method);
+// Gives each kept unknown its coordinates, or holds it for Gibbs if it is an integer.
+void hn_lay_out(Posterior *posterior, const char *method);
 // With Jacobians, as a scalar with no leaves.
 Node *hn_posterior_density(Posterior *posterior);
 // An unknown's coordinates, over the graph's leaves.
@@ -100,16 +100,6 @@ typedef struct {
 GivenPoint hn_read_point(Job *job, const hunch_data *at);
 // Where a factor's value lies in the point, or NULL if the point does not give it.
 const Map *hn_find_in_point(Job *job, const GivenPoint *point, const Factor *factor);
-
-// ---- starts.c ----
-
-// Overwrites the coordinates of the unknowns that `at` gives; `complete` requires all of them.
-bool hn_position_from_point(const hunch_model *model, const char *method, const hunch_data *at, bool complete,
-                            double *position, double *held, hunch_error *error);
-void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
-                        const double *held, hunch_error *error);
-// A position drawn from the prior. Unknowns that cannot be drawn keep their values in INPUT_POSITION.
-const Program *hn_compile_prior_start(Posterior *posterior);
 
 // A JobStep. Sets a `const char *` to the reason, if the posterior's density has no gradient.
 void hn_check_gradient(Job *job, void *reason);

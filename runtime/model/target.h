@@ -63,10 +63,6 @@ typedef struct {
     const char *name, *text;
 } ModelFile;
 
-// The target for a method, by name ("auto", "nuts", ...). Release it before the model.
-const Target *hn_target_new(const hunch_model *model, const char *method, hunch_error *error);
-void hn_target_free(const Target *target);
-
 // Why its density has no gradient, so that no target of it may be asked for one; or NULL.
 const char *hn_model_no_gradient(const hunch_model *model);
 

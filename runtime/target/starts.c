@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "centring/centring.h"
+#include "target/compiled.h"
 
 static Node *constant_position(Posterior *p, const double *position) {
     double *copy = hn_new_values(&p->job->b, p->dimension);

@@ -1,5 +1,5 @@
 // Gives a compiled model's Target its Gibbs updates.
-#include "gibbs/hooks.h"
+#include "target/hooks.h"
 
 #include <math.h>
 #include <string.h>

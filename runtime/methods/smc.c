@@ -4,6 +4,7 @@
 #include "math/resample.h"
 #include "simulate/bulk.h"
 #include "smc/island.h"
+#include "target/plan.h"
 
 enum { ISLANDS = 16, MOST_ISLANDS = 256, ISLAND_SIZE = 256, PILOT_SIZE = 512, MOST_PARTICLES = 1 << 26 };
 // By default, islands are added until these are reached.

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gibbs/hooks.h"
-#include "model/optimum.h"
+#include "target/hooks.h"
+#include "target/optimum.h"
 
 static const hunch_model *model_of(const hunch_workspace *work) { return work->compiled->target.model; }
 

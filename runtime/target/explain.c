@@ -1,5 +1,5 @@
 // Says in words what is unknown, what was rewritten, and how the model will be sampled.
-#include "model/compiled.h"
+#include "target/compiled.h"
 
 static void list_factors(Job *job, const char *title, const Factors *factors, FactorKind kind, Text *text) {
     for (size_t i = 0; i < factors->count; i++) {

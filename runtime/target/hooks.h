@@ -1,8 +1,8 @@
 // Gives a compiled model's Target its Gibbs updates.
-#ifndef HN_GIBBS_HOOKS_H
-#define HN_GIBBS_HOOKS_H
+#ifndef HN_TARGET_HOOKS_H
+#define HN_TARGET_HOOKS_H
 
-#include "model/compiled.h"
+#include "target/compiled.h"
 
 // Plans a sweep, if the method or some held integers need one, and sets the Target's functions for it.
 void hn_offer_sweep(Compiled *compiled);

@@ -1,6 +1,6 @@
 // The highest of a few local maxima, with standard errors from its curvature by the delta method.
-#include "model/optimum.h"
 #include "simulate/pool.h"
+#include "target/optimum.h"
 
 enum { STARTS = 4, CORNER_PROBES = 12, MOST_DIMENSION_FOR_RESTARTS = 300 };
 

@@ -4,7 +4,7 @@
 #include "infer/chains.h"
 #include "infer/checkpoint.h"
 #include "infer/laplace.h"
-#include "model/compiled.h"
+#include "target/compiled.h"
 
 enum { FIRST_PARTICLES = 256, MOST_TUNED_PARTICLES = 16384, STARTS = 16, MOST_STARTS = 200 };
 enum { PHASES = 5, NOISE_REPEATS = 12, MOST_THIN = 64 };

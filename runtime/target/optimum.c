@@ -1,5 +1,7 @@
 // What `optimize` maximises and reports, and a search for proof that there is no maximum.
-#include "model/optimum.h"
+#include "target/optimum.h"
+
+#include "target/plan.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // The target of method "optimize": the log density as the model states it, over unconstrained coordinates.
-#ifndef HN_MODEL_OPTIMUM_H
-#define HN_MODEL_OPTIMUM_H
+#ifndef HN_TARGET_OPTIMUM_H
+#define HN_TARGET_OPTIMUM_H
 
 #include "model/posterior.h"
 
