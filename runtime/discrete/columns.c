@@ -49,7 +49,7 @@ static Column column_of(Cluster *c, const Term *terms, size_t count, const Seati
     Column total = {hn_number(b, 0), hn_number(b, 0)};
     for (size_t t = 0; t < count; t++) rows[t] = terms[t].value;
     hn_rebuild(b, rows, count, hn_assign_states(c, rows, count, (States){1, 0, state}), NULL, NULL);
-    if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(b, rows, count, false);
+    if (hn_pass_is_on(c->job, PASS_ROWS)) hn_share_equal_work(b, rows, count, false);
     for (size_t t = 0; t < count; t++) {
         Column part =
             hn_regroup(b, hn_sum_by(b, hn_gather(b, rows[t], seatings[t].seated), seatings[t].groups));

@@ -121,7 +121,7 @@ static bool tabulate(Cluster *c, const Lot *lot, Pieces *tables) {
         return true;
     }
     hn_batch(c->b, rows, count, lot->batch.count, hn_assign_states(c, rows, count, lot->batch));
-    if (hn_pass_is_on(c->job, "rows")) hn_share_equal_work(c->b, rows, count, lot->batch.even > 0);
+    if (hn_pass_is_on(c->job, PASS_ROWS)) hn_share_equal_work(c->b, rows, count, lot->batch.even > 0);
     for (size_t t = 0; t < count; t++) add_rows(c, &lot->terms.items[t], rows[t], lot->batch, tables);
     return true;
 }

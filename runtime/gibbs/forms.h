@@ -23,12 +23,6 @@ Monomial hn_as_monomial(Builder *b, Node *node, Node *x, bool complements);
 // Whether the node is an affine function of the nodes that `unknowns` maps, taken together.
 bool hn_is_affine(Builder *b, Node *node, const NodeMap *unknowns);
 
-// As hn_gather, but the elements that are left out are not worked out at all.
-Node *hn_restrict(Builder *b, Node *node, const Map *map);
-
-// Restricts each gather that takes little of a long array, as categorical(P[z]) does of P's rows.
-void hn_narrow_gathers(Builder *b, Node **roots, size_t count);
-
 // 0, 1, 2, ...
 Node *hn_counting(Builder *b, size_t length);
 

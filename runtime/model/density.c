@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "autodiff/autodiff.h"
-#include "gibbs/forms.h"
-#include "optimise/optimise.h"
 
 // DOUBT is 0 if the fast program's assumptions held and its gradient is finite.
 enum { VALUE, DERIVATIVE, DOUBT };
@@ -98,14 +96,8 @@ static void note_rewrite(void *job, const char *what, size_t before, size_t afte
 }
 
 void hn_run_passes(Job *job, Node **roots, size_t count) {
-    Passes passes = {hn_pass_is_on(job, "sums"),
-                     hn_pass_is_on(job, "rows"),
-                     hn_pass_is_on(job, "squares"),
-                     hn_pass_is_on(job, "predictors"),
-                     hn_pass_is_on(job, "inverses"),
-                     note_rewrite,
-                     job};
-    if (hn_pass_is_on(job, "gathers")) hn_narrow_gathers(&job->b, roots, count);
+    Passes passes = {.report = note_rewrite, .user = job};
+    for (Pass pass = 0; pass < PASS_COUNT; pass++) passes.on[pass] = hn_pass_is_on(job, pass);
     hn_optimise(&job->b, roots, count, &passes);
 }
 

@@ -69,14 +69,17 @@ void hn_note(Job *job, const char *format, ...) {
     PUSH(&job->c, job->notes, hn_format(&job->c, "%s", note));
 }
 
-bool hn_pass_is_on(const Job *job, const char *pass) {
+#define AS_NAME(pass, name) name,
+#define AS_LISTED(pass, name) name ","
+
+bool hn_pass_is_on(const Job *job, Pass pass) {
+    static const char *const names[] = {PASSES(AS_NAME)};
     const char *disabled = job->model->options.disabled_passes;
-    return !hn_is_listed(disabled, pass) && !hn_is_listed(disabled, "all");
+    return !hn_is_listed(disabled, names[pass]) && !hn_is_listed(disabled, "all");
 }
 
 bool hn_check_passes(const char *list, hunch_error *error) {
-    static const char passes[] =
-        "sums,rows,squares,predictors,inverses,gathers,sum-out,collapse,centring,all";
+    static const char passes[] = PASSES(AS_LISTED) "all";
     for (size_t length; list && *list; list += length + (list[length] == ',')) {
         char name[32];
         length = strcspn(list, ",");

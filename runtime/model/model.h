@@ -7,6 +7,7 @@
 
 #include "elaborate/graph.h"
 #include "model/target.h"
+#include "optimise/optimise.h"
 
 // One elaboration of a model, and all that is built from it, in an arena of its own.
 typedef struct {
@@ -56,7 +57,7 @@ void hn_note(Job *job, const char *format, ...) HN_PRINTF(2);
 // Refuses a comma-separated list that names something other than a pass.
 bool hn_check_passes(const char *list, hunch_error *error);
 // Whether the model's options leave this pass on.
-bool hn_pass_is_on(const Job *job, const char *pass);
+bool hn_pass_is_on(const Job *job, Pass pass);
 
 // With `rows` standing in for the series. Only a filter's plan can be made from it, in its shared job.
 hunch_model *hn_model_for_stream(const char *name, const char *text, size_t length, const hunch_data *data,

@@ -19,7 +19,7 @@ void hn_report(const Optimiser *o, const char *what, size_t before, size_t after
     if (o->passes->report) o->passes->report(o->passes->user, what, before, after);
 }
 
-static Optimiser survey(Builder *b, Node **roots, size_t count, const Passes *passes) {
+Optimiser hn_survey(Builder *b, Node **roots, size_t count, const Passes *passes) {
     Optimiser o = {
         .b = b, .passes = passes, .order = hn_order(b, roots, count, NULL), .first_new = b->node_count};
     o.uses = hn_count_uses(b, &o.order, roots, count);
@@ -74,7 +74,7 @@ static void mark_operands(const Optimiser *o, const Node *node, bool *live, Tabl
 // From the top down, so that a node which an outer one has absorbed is never looked at.
 static void rewrite(Builder *b, Node **roots, size_t count, const Passes *passes,
                     Node *(*improve)(Optimiser *, Node *)) {
-    Optimiser o = survey(b, roots, count, passes);
+    Optimiser o = hn_survey(b, roots, count, passes);
     NodeMap replacements = {0};
     Table seen = {0};
     bool *live = NEW_ARRAY(b->c, bool, o.order.count);
@@ -107,7 +107,7 @@ static Node *add_terms(Builder *b, Node **terms, size_t count) {
 
 // Writes the total as one constant plus multiples of distinct terms.
 static void collect_terms(Builder *b, Node **value, const Passes *passes) {
-    Optimiser o = survey(b, value, 1, passes);
+    Optimiser o = hn_survey(b, value, 1, passes);
     double *multiple = NEW_ARRAY(b->c, double, o.order.count), constant = 0;
     Nodes terms = {0};
     multiple[o.order.count - 1] = 1;
@@ -134,8 +134,9 @@ static void collect_terms(Builder *b, Node **value, const Passes *passes) {
 }
 
 void hn_optimise(Builder *b, Node **roots, size_t count, const Passes *passes) {
-    if (passes->inverses) rewrite(b, roots, count, passes, cancel_inverses);
-    if (passes->sums || passes->rows) rewrite(b, roots, count, passes, better_sum);
-    if (passes->predictors) rewrite(b, roots, count, passes, better_predictor);
-    if (passes->sums) collect_terms(b, roots, passes);
+    if (passes->on[PASS_GATHERS]) hn_narrow_gathers(b, roots, count);
+    if (passes->on[PASS_INVERSES]) rewrite(b, roots, count, passes, cancel_inverses);
+    if (passes->on[PASS_SUMS] || passes->on[PASS_ROWS]) rewrite(b, roots, count, passes, better_sum);
+    if (passes->on[PASS_PREDICTORS]) rewrite(b, roots, count, passes, better_predictor);
+    if (passes->on[PASS_SUMS]) collect_terms(b, roots, passes);
 }

@@ -4,12 +4,25 @@
 
 #include "ir/ir.h"
 
+// Every rewrite that can be switched off, as docs/architecture.md lists them. The last three work on the
+// model graph.
+#define PASSES(X)                    \
+    X(PASS_SUMS, "sums")             \
+    X(PASS_ROWS, "rows")             \
+    X(PASS_SQUARES, "squares")       \
+    X(PASS_PREDICTORS, "predictors") \
+    X(PASS_INVERSES, "inverses")     \
+    X(PASS_GATHERS, "gathers")       \
+    X(PASS_SUM_OUT, "sum-out")       \
+    X(PASS_COLLAPSE, "collapse")     \
+    X(PASS_CENTRING, "centring")
+
+#define AS_CONSTANT(pass, name) pass,
+typedef enum { PASSES(AS_CONSTANT) PASS_COUNT } Pass;
+#undef AS_CONSTANT
+
 typedef struct {
-    bool sums;        // pulls unknowns out of sums, which leaves sufficient statistics
-    bool rows;        // evaluates equal rows once
-    bool squares;     // shortens a sum of squares of affine terms by QR, with `sums`
-    bool predictors;  // adds up the terms of a linear predictor by group, or as a matrix product
-    bool inverses;    // cancels a square root in a recurrence, and a division by exp
+    bool on[PASS_COUNT];
     // Told of each rewrite that shortens an array. May be NULL.
     void (*report)(void *user, const char *what, size_t rows_before, size_t rows_after);
     void *user;
@@ -17,6 +30,11 @@ typedef struct {
 
 // Values stay the same up to rounding, except that an overflow may give NaN. The first root is a scalar.
 void hn_optimise(Builder *b, Node **roots, size_t count, const Passes *passes);
+
+// As hn_gather, but the elements that are left out are not worked out at all.
+Node *hn_restrict(Builder *b, Node *node, const Map *rows);
+// Restricts each gather that takes little of a long array, as categorical(P[z]) does of P's rows.
+void hn_narrow_gathers(Builder *b, Node **roots, size_t count);
 
 // The dot product of each row of some data with one vector, as a matrix product. Other nodes stay as they
 // are.

@@ -11,6 +11,7 @@ typedef struct {
     const uint32_t *uses;
     uint32_t first_new;  // nodes with this id or more are not in `order`
     Table groupings, restrictions;
+    bool shares_matrices;  // a product is gathered, since many callers may each want most of its rows
 } Optimiser;
 
 // out[into[i]] += weights[i] * x[i]
@@ -20,6 +21,7 @@ typedef struct {
     bool zero_wins;  // over an infinite x
 } Sum;
 
+Optimiser hn_survey(Builder *b, Node **roots, size_t count, const Passes *passes);
 bool hn_has_other_uses(const Optimiser *o, const Node *node);
 bool hn_in_scan(const Optimiser *o, const Node *node);
 void hn_report(const Optimiser *o, const char *what, size_t before, size_t after);
@@ -29,6 +31,14 @@ void hn_report(const Optimiser *o, const char *what, size_t before, size_t after
 Node *hn_pull_through(Optimiser *o, Node *x, Sum sum);
 // The sum as it stands.
 Node *hn_plain_sum(Builder *b, Node *x, Sum sum);
+
+// ---- gathers.c ----
+
+enum { DEEPEST_BY_ROW = 200 };  // of the walks that recurse over work done row by row
+
+bool hn_works_by_row(const Optimiser *o, const Node *node);
+// As hn_restrict, but calls share their work, and a scalar stays one.
+Node *hn_at_rows(Optimiser *o, Node *node, const Map *rows);
 
 // ---- rows.c ----
 
@@ -47,8 +57,6 @@ typedef struct {
 const Grouping *hn_group_by_keys(Builder *b, RowKey *keys, size_t count, size_t rows, size_t most);
 // Groups the rows in which all of the nodes must be equal, and `into` too. NULL past `most` groups.
 const Grouping *hn_group_rows(Optimiser *o, Node *const *nodes, size_t count, const Map *into, size_t most);
-// The node at some rows, with the gather pushed down to the data so that the other rows cost nothing.
-Node *hn_at_rows(Optimiser *o, Node *node, const Map *rows);
 // These two, and the next, give NULL if they would not pay.
 Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum);
 Node *hn_sum_weighted_rows(Optimiser *o, Node *x, Sum sum);

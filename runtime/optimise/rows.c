@@ -4,17 +4,13 @@
 
 #include "optimise/optimiser.h"
 
-enum { FEWEST_ROWS = 16, DEEPEST = 200 };
+enum { FEWEST_ROWS = 16 };
 
 typedef struct {
     Optimiser *o;
     LIST(RowKey) keys;
     Table seen;
 } KeyFinder;
-
-static bool works_by_row(const Optimiser *o, const Node *node) {
-    return (hn_is_elementwise(node->op) || node->op == OP_SPECIAL) && !hn_in_scan(o, node);
-}
 
 static bool add_index_key(KeyFinder *f, const Map *map) {
     if (map->extent > 1) PUSH(f->o->b->c, f->keys, (RowKey){.indices = hn_map_table(f->o->b, map)});
@@ -36,7 +32,7 @@ static bool find_keys(KeyFinder *f, const Node *node, int depth) {
             PUSH(c, f->keys, (RowKey){.values = data->values + at});
         return true;
     }
-    if (!works_by_row(f->o, node) || depth == DEEPEST) return false;
+    if (!hn_works_by_row(f->o, node) || depth == DEEPEST_BY_ROW) return false;
     for (size_t k = 0; k < node->arity; k++)
         if (!find_keys(f, node->in[k], depth + 1)) return false;
     return true;
@@ -115,36 +111,6 @@ const Grouping *hn_group_rows(Optimiser *o, Node *const *nodes, size_t count, co
     return *slot == o ? NULL : *slot;
 }
 
-static Node *restrict_afresh(Optimiser *o, Node *node, const Map *rows, int depth);
-
-static Node *restrict_at(Optimiser *o, Node *node, const Map *rows, int depth) {
-    const void *key[] = {node, rows};
-    if (node->length == 1) return node;
-    Node *result = hn_table_get(&o->restrictions, key, sizeof key);
-    if (!result) {
-        result = restrict_afresh(o, node, rows, depth);
-        *hn_table_slot(o->b->c, &o->restrictions, key, sizeof key) = result;
-    }
-    return result;
-}
-
-static Node *restrict_afresh(Optimiser *o, Node *node, const Map *rows, int depth) {
-    Builder *b = o->b;
-    if (hn_is_data_product(node)) {
-        Node *matrix =
-            hn_gather(b, node->in[0], hn_map_product(b, rows, hn_map_identity(b, node->size.inner)));
-        return hn_matmul(
-            b, matrix, node->in[1],
-            (Dimensions){.rows = (uint32_t)rows->length, .columns = 1, .inner = node->size.inner});
-    }
-    if (!works_by_row(o, node) || depth == DEEPEST) return hn_gather(b, node, rows);
-    Node *in[MAX_OPERANDS];
-    for (size_t k = 0; k < node->arity; k++) in[k] = restrict_at(o, node->in[k], rows, depth + 1);
-    return hn_remake(b, node, in);
-}
-
-Node *hn_at_rows(Optimiser *o, Node *node, const Map *rows) { return restrict_at(o, node, rows, 0); }
-
 Node *hn_sum_distinct_rows(Optimiser *o, Node *x, Sum sum) {
     Builder *b = o->b;
     const Grouping *rows = x->length >= FEWEST_ROWS ? hn_group_rows(o, &x, 1, sum.into, x->length / 2) : NULL;
@@ -160,7 +126,7 @@ Node *hn_sum_weighted_rows(Optimiser *o, Node *x, Sum sum) {
     enum { MOST_COPIED = 1 << 17 };  // beyond this, a second copy of the data costs more than it saves
     Builder *b = o->b;
     if (x->length < 4 * FEWEST_ROWS || x->length > MOST_COPIED || sum.weights->op != OP_CONSTANT ||
-        sum.weights->length == 1 || !works_by_row(o, x))
+        sum.weights->length == 1 || !hn_works_by_row(o, x))
         return NULL;
     int32_t *table = hn_new_table(b, x->length);
     size_t count = 0;

@@ -59,8 +59,9 @@ static bool has_collapsing_term(const Optimiser *o, const Node *x, int depth) {
 }
 
 static Node *at_leaf(Optimiser *o, Node *x, Sum sum) {
-    Node *shorter = o->passes->rows ? hn_sum_distinct_rows(o, x, sum) : NULL;
-    if (!shorter && o->passes->rows && !hn_has_other_uses(o, x)) shorter = hn_sum_weighted_rows(o, x, sum);
+    Node *shorter = o->passes->on[PASS_ROWS] ? hn_sum_distinct_rows(o, x, sum) : NULL;
+    if (!shorter && o->passes->on[PASS_ROWS] && !hn_has_other_uses(o, x))
+        shorter = hn_sum_weighted_rows(o, x, sum);
     return shorter ? shorter : hn_plain_sum(o->b, x, sum);
 }
 
@@ -118,11 +119,11 @@ static Node *through_square(Optimiser *o, Node *x, Sum sum, int depth) {
         if (scale->length == 1)
             return hn_mul(b, hn_unary(b, OP_SQUARE, scale),
                           pull(o, hn_unary(b, OP_SQUARE, residual), sum, depth));
-        if (!o->passes->squares || !is_total(sum) || !is_repeat(scale)) continue;
+        if (!o->passes->on[PASS_SQUARES] || !is_total(sum) || !is_repeat(scale)) continue;
         shorter = hn_sum_squares(o, residual, (Sum){sum.weights, scale->maps[0], sum.zero_wins});
         if (shorter) return through_repeat(o, hn_unary(b, OP_SQUARE, scale), shorter, depth);
     }
-    return o->passes->squares ? hn_sum_squares(o, z, sum) : NULL;
+    return o->passes->on[PASS_SQUARES] ? hn_sum_squares(o, z, sum) : NULL;
 }
 
 static Node *through_scatter(Optimiser *o, Node *x, Sum sum, int depth) {
@@ -187,7 +188,7 @@ static Node *pull(Optimiser *o, Node *x, Sum sum, int depth) {
         result = weigh(b, total_weights(b, sum.weights, sum.into), uniform, true);
     else if (x->op == OP_CONSTANT)
         result = hn_plain_sum(b, x, sum);
-    else if (o->passes->sums && depth < DEEPEST && !hn_in_scan(o, x))
+    else if (o->passes->on[PASS_SUMS] && depth < DEEPEST && !hn_in_scan(o, x))
         result = through(o, x, sum, depth + 1);
     return hn_splat(b, result ? result : at_leaf(o, x, sum), sum.into->extent);
 }

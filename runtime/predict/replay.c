@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/crew.h"
-#include "gibbs/forms.h"
 #include "vm/vm.h"
 
 enum {

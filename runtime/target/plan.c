@@ -37,8 +37,8 @@ Posterior *hn_plan_posterior(Job *job, const char *method) {
             PUSH(&job->c, p->forward, factor);
     }
     if (strcmp(method, "pmmh") == 0) return plan_for_filter(p);
-    if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, "collapse")) hn_collapse(p);
-    if (strcmp(method, "gibbs") != 0 && !job->proposal && hn_pass_is_on(job, "sum-out")) hn_sum_out(p);
+    if (strcmp(method, "auto") == 0 && hn_pass_is_on(job, PASS_COLLAPSE)) hn_collapse(p);
+    if (strcmp(method, "gibbs") != 0 && !job->proposal && hn_pass_is_on(job, PASS_SUM_OUT)) hn_sum_out(p);
     hn_lay_out(p, method);
     return p;
 }
@@ -48,7 +48,7 @@ Posterior *hn_plan_coordinates(Job *job, const char *method, Form form) {
     Posterior *p = hn_plan_posterior(job, method);
     for (size_t i = 0; i < HN_COUNT(adapting); i++)
         if (strcmp(method, adapting[i]) == 0 && !job->proposal && !p->held.count &&
-            hn_pass_is_on(job, "centring"))
+            hn_pass_is_on(job, PASS_CENTRING))
             hn_centre(p, form);
     return p;
 }
