@@ -128,6 +128,18 @@ typedef struct {
 
 // Does the work with `e->at.domain` set to the domain or, failing that, to each of some parts of it.
 Tensor hn_run_in_parts(Elaborator *e, const Domain *domain, Work work);
+
+// The variable of a loop or a comprehension.
+typedef struct {
+    const char *name;
+    Span span;
+    Tensor each;
+} Counter;
+
+Counter hn_count_over(Elaborator *e, const char *name, Span span, Tensor values);
+// Opens the scope of its passes.
+void hn_enter_passes(Elaborator *e, const Counter *counter);
+
 // `values` is a constant scalar in each pass.
 void hn_note_cause(Elaborator *e, Tensor values);
 // The same for passes that differ from the rest.

@@ -168,26 +168,25 @@ Tensor hn_stack(Elaborator *e, Tensor *items, size_t count) {
 }
 
 typedef struct {
-    const Expr *comprehension;
-    Tensor each;
+    Counter counter;
+    const Expr *item;
 } Items;
 
 static Tensor evaluate_items(Elaborator *e, const void *user) {
     const Items *items = user;
-    e->at.scope = hn_new_scope(e, e->at.scope);
-    hn_bind(e, e->at.scope, items->comprehension->name, items->comprehension->span, items->each);
-    Tensor item = hn_evaluate_expression(e, items->comprehension->items.items[0]);
+    hn_enter_passes(e, &items->counter);
+    Tensor item = hn_evaluate_expression(e, items->item);
     if (item.ragged) FAIL(e, "the rows of an array must all have one length");
     return item;
 }
 
 static Tensor evaluate_comprehension(Elaborator *e, const Expr *expr) {
     Tensor values = hn_evaluate_expression(e, expr->items.items[1]);
-    if (hn_rank(values) == 0) FAIL(e, "'for' runs over a range such as 1:N, and this is a single number");
-    Tensor each = hn_peel(e, hn_lift(e, values, e->at.domain));
-    if (each.domain->size == 0) return hn_tensor(e, hn_number(e->b, 0), e->root, hn_vector_shape(0));
-    Tensor item = hn_run_in_parts(e, each.domain, (Work){evaluate_items, .user = &(Items){expr, each}});
-    Tensor result = hn_unpeel(e, item, each.domain, values.ragged);
+    Items items = {hn_count_over(e, expr->name, expr->span, values), expr->items.items[0]};
+    const Domain *domain = items.counter.each.domain;
+    if (domain->size == 0) return hn_tensor(e, hn_number(e->b, 0), e->root, hn_vector_shape(0));
+    Tensor item = hn_run_in_parts(e, domain, (Work){evaluate_items, .user = &items});
+    Tensor result = hn_unpeel(e, item, domain, values.ragged);
     if (!values.ragged) result.shape.levels[0] = values.shape.levels[0];
     return result;
 }

@@ -188,3 +188,13 @@ Tensor hn_run_in_parts(Elaborator *e, const Domain *domain, Work work) {
         if (!attempt->is_stale) return result;
     }
 }
+
+Counter hn_count_over(Elaborator *e, const char *name, Span span, Tensor values) {
+    if (hn_rank(values) == 0) FAIL(e, "'for' runs over a range such as 1:N, and this is a single number");
+    return (Counter){name, span, hn_peel(e, hn_lift(e, values, e->at.domain))};
+}
+
+void hn_enter_passes(Elaborator *e, const Counter *counter) {
+    e->at.scope = hn_new_scope(e, e->at.scope);
+    hn_bind(e, e->at.scope, counter->name, counter->span, counter->each);
+}

@@ -31,14 +31,13 @@ Tensor hn_run_body(Elaborator *e, Block block) {
 }
 
 typedef struct {
+    Counter counter;
     const Stmt *statement;
-    Tensor each;
 } Passes;
 
 static Tensor run_passes(Elaborator *e, const void *user) {
     const Passes *passes = user;
-    e->at.scope = hn_new_scope(e, e->at.scope);
-    hn_bind(e, e->at.scope, passes->statement->name, passes->statement->span, passes->each);
+    hn_enter_passes(e, &passes->counter);
     hn_run_body(e, passes->statement->body);
     for (size_t i = 0; i < e->at.scope->variables.count; i++) {
         const Variable *local = e->at.scope->variables.items[i];
@@ -49,12 +48,12 @@ static Tensor run_passes(Elaborator *e, const void *user) {
 
 static void run_for(Elaborator *e, const Stmt *statement) {
     Tensor values = hn_evaluate_expression(e, statement->value);
-    if (hn_rank(values) == 0) FAIL(e, "a loop runs over a range such as 1:N, and this is a single number");
-    Tensor each = hn_peel(e, hn_lift(e, values, e->at.domain));
-    if (each.domain->size == 0) return;
+    Passes passes = {hn_count_over(e, statement->name, statement->span, values), statement};
+    const Domain *domain = passes.counter.each.domain;
+    if (domain->size == 0) return;
     const Loop *outer = e->at.loop;
-    e->at.loop = hn_copy(e->c, &(Loop){outer, each.domain, outer ? outer->depth + 1 : 0}, 1, sizeof(Loop));
-    hn_run_in_parts(e, each.domain, (Work){run_passes, &(Passes){statement, each}, e->at.scope});
+    e->at.loop = hn_copy(e->c, &(Loop){outer, domain, outer ? outer->depth + 1 : 0}, 1, sizeof(Loop));
+    hn_run_in_parts(e, domain, (Work){run_passes, &passes, e->at.scope});
     e->at.loop = outer;
 }
 
