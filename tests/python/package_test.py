@@ -186,6 +186,22 @@ class PackageTest(HunchTest):
         best = GROUPS.optimize(FRAME, seed=1)
         np.testing.assert_allclose([best.mean("a"), best.sd("a") ** -2], [[2, 1, -1], [2, 3, 2]], 1e-4)
 
+    def test_a_control_removes_the_error_that_it_explains(self):
+        model = hunch.Model("u ~ uniform(0, 1)\noutput v = 3 * u + 1")
+        fit = model.simulate(controls={"u": 0.5}, seed=1)
+        self.assertAlmostEqual(fit.mean("v").item(), 2.5, places=6)
+
+    def test_fake_data_can_be_fitted(self):
+        fake = GROUPS.simulate_data({"g": ["a", "b"] * 200}, seed=1)
+        np.testing.assert_allclose(GROUPS.sample(fake, seed=1).mean("a"), fake["a"], atol=0.3)
+        self.assertIn("Gibbs", GROUPS.explain(fake, gibbs=True))
+
+    def test_expressions_over_a_fit(self):
+        fit = GROUPS.sample(FRAME, seed=1)
+        np.testing.assert_allclose(fit.evaluate("y - a[g]"), FRAME.y.to_numpy() - fit["a"][..., [1, 2, 1, 0]])
+        self.assertEqual(fit.evaluate("mean(y)"), 1.25)
+        self.assertRaisesRegex(hunch.HunchError, "b", fit.evaluate, "b")
+
     def test_filters(self):
         whole = LEVEL.filter({"y": [2, 2]}, seed=1)
         np.testing.assert_allclose(whole.mean("x"), [1, 1.6], atol=0.05)

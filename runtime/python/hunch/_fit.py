@@ -17,6 +17,7 @@ from ._library import (
     UntrustedWarning,
     call,
     call_for_text,
+    copy_of,
     cores,
     encode,
     ffi,
@@ -196,6 +197,17 @@ class Fit(Mapping[str, NDArray[Any]]):
         handle = call(lib.hunch_predict, self._own_model(), self._handle, new, free=lib.hunch_fit_free)
         return announced(Fit(handle))
 
+    def evaluate(self, expression: str, *, seed: int | None = None) -> NDArray[Any]:
+        """An expression over the model's variables, for each (chain, draw) if it reads an unknown."""
+        answer, text = ffi.new("hunch_answer *"), encode(expression)
+        call(
+            lib.hunch_model_eval, self._own_model(), self._handle, text, seed_or_random(seed), cores(), answer
+        )
+        if answer.draws:
+            return next(iter(Fit(ffi.gc(answer.draws, lib.hunch_fit_free)).values()))
+        values = ffi.gc(answer.values, lib.hunch_values_free)
+        return copy_of(lib.hunch_values_at(values, 0))
+
     def report(self) -> str:
         """One HTML page."""
         return call_for_text(lib.hunch_report, self._model or ffi.NULL, self._handle, cores())
@@ -255,11 +267,11 @@ def run_options(c_type: str, options: Mapping[str, Any]) -> Pointer:
     return struct(c_type, members)
 
 
-def load(folder: Path, *, link: Links = ()) -> Fit:
+def load(folder: Path, *, link: Links = (), interval: float | None = None) -> Fit:
     """Reads a saved fit, with its model if it has one, or a folder of CmdStan's CSV files."""
     path = ffi.new("char[]", encode(folder))
     handle = call(lib.hunch_fit_load, [path], 1, free=lib.hunch_fit_free)
-    call(lib.hunch_fit_summarise, handle, 0, cores())
+    call(lib.hunch_fit_summarise, handle, interval or 0, cores())
     host = struct("hunch_model_options", link_options(link))
     try:
         model = keeping(call(lib.hunch_model_load, path, host, free=lib.hunch_model_free), host)

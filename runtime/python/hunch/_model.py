@@ -1,5 +1,6 @@
 """Models, and the ways to run one. Options are those of hunch.h, where None asks for the default."""
 
+import json
 import os
 import pathlib
 import threading
@@ -27,6 +28,7 @@ from ._library import (
     keeping,
     lib,
     listed,
+    seed_or_random,
     shape_of,
     string,
     struct,
@@ -74,6 +76,10 @@ class SimulateOptions(RunOptions, total=False):
     wrt: str | Sequence[str] | None
     estimator: str | None
     temperature: float | None
+    controls: Mapping[str, float] | None
+    discard_draws: bool
+    output: Path | None
+    force: bool
 
 
 class OptimizeOptions(RunOptions, total=False):
@@ -101,6 +107,12 @@ def _with_threads(options: Values) -> dict[str, Any]:
 def _filter_options(options: FilterOptions) -> dict[str, Any]:
     parameters = options.get("parameters")
     return {**options, "parameters": None if parameters is None else parameters._handle}
+
+
+def _control_options(means: Mapping[str, float] | None) -> dict[str, Any]:
+    names = [ffi.new("char[]", encode(name)) for name in means or ()]
+    controls = ffi.new("hunch_control[]", list(zip(names, (means or {}).values(), strict=True)))
+    return {"controls": keeping(controls, names), "control_count": len(names) or None}
 
 
 class Stream:
@@ -185,9 +197,9 @@ class Model:
     def _compile(self, data: Data, fix: Values | None, **options: object) -> Pointer:
         return self._make(lib.hunch_model_compile, lib.hunch_model_free, make_data(data, fix), **options)
 
-    def _compile_aloud(self, data: Data, fix: Values | None) -> Pointer:
+    def _compile_aloud(self, data: Data, fix: Values | None, **options: object) -> Pointer:
         """For calls that give no fit, which would carry the warnings."""
-        model = self._compile(data, fix)
+        model = self._compile(data, fix, **options)
         for text in listed(lib.hunch_model_warning, model):
             warn(string(text))
         return model
@@ -209,7 +221,18 @@ class Model:
     ) -> Fit:
         """Runs the model forward. Observed variables are drawn afresh, and need no data."""
         model = self._compile(data, fix, draws_observations=True)
-        return run(lib.hunch_simulate, model, "hunch_simulate_options", _with_threads(options))
+        settings = {**_with_threads(options), **_control_options(options.get("controls"))}
+        return run(lib.hunch_simulate, model, "hunch_simulate_options", settings)
+
+    def simulate_data(
+        self, data: Data = None, *, fix: Values | None = None, seed: int | None = None
+    ) -> dict[str, Any]:
+        """One data set that `sample` takes, with the unknowns that made it."""
+        model = self._compile_aloud(data, fix, draws_observations=True)
+        values: dict[str, Any] = json.loads(
+            call_for_text(lib.hunch_simulate_data, model, seed_or_random(seed))
+        )
+        return values
 
     def optimize(
         self, data: Data = None, *, fix: Values | None = None, **options: Unpack[OptimizeOptions]
@@ -244,6 +267,9 @@ class Model:
         """Compiles once, for a sampler or an optimiser of your own."""
         return Density(self._compile_aloud(data, fix), seed)
 
-    def explain(self, data: Data = None, *, fix: Values | None = None) -> str:
-        """What is unknown, what was rewritten, and how it will be sampled."""
-        return call_for_text(lib.hunch_model_explain, self._compile_aloud(data, fix), False)
+    def explain(self, data: Data = None, *, fix: Values | None = None, gibbs: bool = False) -> str:
+        """What is unknown, what was rewritten, and how it will be sampled: by default, or by Gibbs."""
+        model = self._compile_aloud(data, fix)
+        if gibbs:
+            return call_for_text(lib.hunch_model_explain_gibbs, model)
+        return call_for_text(lib.hunch_model_explain, model, False)
