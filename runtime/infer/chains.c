@@ -56,7 +56,7 @@ void hn_find_start(Chain *chain) {
     }
     bool has_density = false;
     for (int attempt = 0; attempt < MOST_START_ATTEMPTS; attempt++) {
-        target->propose_start(chain->work, &chain->rng, attempt, chain->position);
+        if (!target->propose_start(chain->work, &chain->rng, attempt, chain->position, &chain->error)) return;
         if (init && !target->set_start(chain->work, init, chain->position, &chain->error)) return;
         has_density = isfinite(hn_chain_density(chain, chain->position, chain->start_gradient));
         if (!has_density ||

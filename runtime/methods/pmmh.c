@@ -93,7 +93,9 @@ static void find_start(Chain *chain) {
     memcpy(walk->offer, walk->position, run->target->dimension * sizeof(double));
     for (int attempt = 0; attempt < (best > -INFINITY ? STARTS : MOST_STARTS); attempt++) {
         if (try_offer(chain, best, &chain->error)) best = walk->log_prior + walk->log_likelihood;
-        if (!run->options.init) run->target->propose_start(chain->work, &chain->rng, attempt, walk->offer);
+        chain->failed = !run->options.init && !run->target->propose_start(chain->work, &chain->rng, attempt,
+                                                                          walk->offer, &chain->error);
+        if (chain->failed) return;
     }
     chain->failed = best == -INFINITY;
 }

@@ -32,7 +32,8 @@ struct Target {
     // -inf at an impossible position, never NaN. `gradient` may be NULL.
     double (*log_density)(void *work, const double *position, double *gradient);
     // A place to start. The caller counts `attempt` up from 0 until the density is finite.
-    void (*propose_start)(void *work, Rng *rng, int attempt, double *position);
+    // False if memory runs out.
+    bool (*propose_start)(void *work, Rng *rng, int attempt, double *position, hunch_error *error);
     // Names the statement that has no density at `position`.
     void (*explain_failure)(void *work, const double *position, hunch_error *error);
     // Fills column_count values: unknowns as the model states them, forward draws and outputs.

@@ -55,22 +55,26 @@ static void make_prior_start(Job *job, void *workspace) {
     work->prior_start = hn_machine_new(
         hn_compile_prior_start(hn_plan_coordinates(job, work->compiled->method, FORM_STANDARDISED)),
         job->c.error);
+    if (!work->prior_start) hn_escape(&job->c);
 }
 
-static void draw_start_from_prior(hunch_workspace *work, Rng *rng, double *position) {
-    hunch_error ignored;  // the start that `position` holds will serve
-    if (!work->start_job && (work->start_job = hn_job_new(model_of(work), &ignored)))
-        hn_job_run(work->start_job, make_prior_start, work, &ignored);
-    if (!work->prior_start) return;
+// Where the prior cannot be drawn from, the start that `position` holds will serve.
+static bool draw_start_from_prior(hunch_workspace *work, Rng *rng, double *position, hunch_error *error) {
+    hunch_error why = {0};
+    if (!work->start_job && (work->start_job = hn_job_new(model_of(work), &why)))
+        hn_job_run(work->start_job, make_prior_start, work, &why);
+    if (why.status == HUNCH_NO_MEMORY) return *error = why, false;
+    if (!work->prior_start) return true;
     hn_set_input(work->prior_start, INPUT_POSITION, position);
     hn_machine_run(work->prior_start, rng);
     const double *drawn = hn_output(work->prior_start, 0);
     for (size_t i = 0; i < work->compiled->target.dimension; i++)
         if (isfinite(drawn[i])) position[i] = drawn[i];
+    return true;
 }
 
 // Near 0 at first; then by turns from the prior, nearer 0, and further out.
-static void propose_start(void *workspace, Rng *rng, int attempt, double *position) {
+static bool propose_start(void *workspace, Rng *rng, int attempt, double *position, hunch_error *error) {
     enum { PLAIN_ATTEMPTS = 8 };
     hunch_workspace *work = workspace;
     int round = (attempt - PLAIN_ATTEMPTS) / 3,
@@ -80,8 +84,9 @@ static void propose_start(void *workspace, Rng *rng, int attempt, double *positi
         position[i] = radius * (2 * hn_uniform(rng) - 1);
     if (work->compiled->posterior->centring)
         hn_normalise_start(work->compiled->posterior->centring, position);
-    if (turn == 0) draw_start_from_prior(work, rng, position);
+    if (turn == 0 && !draw_start_from_prior(work, rng, position, error)) return false;
     hn_start_held(work, position, rng, attempt);
+    return true;
 }
 
 double *hn_held_values(const hunch_workspace *work) {

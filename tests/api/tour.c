@@ -1,10 +1,12 @@
 // Compiles, samples, saves and loads one model of each kind, checking every call as a host must.
 #include "tour.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
     const char *model, *data, *method, *proposal;
+    size_t particles;
 } Plan;
 
 static const char schools[] = "data real y[J], sigma[J]\n"
@@ -23,6 +25,9 @@ static const char one_mean[] = "data real y[N]\nm ~ normal(0, 2)\ny ~ normal(m, 
 static const char level[] =
     "data real y[T]\nx[1] ~ normal(0, 1)\nfor t in 2:T { x[t] ~ normal(x[t-1], 0.5) }\n"
     "y ~ normal(x, 1.5)\n";
+static const char drifting[] =
+    "data real y[T]\nd ~ normal(0, 1)\nx[1] ~ normal(0, 1)\nfor t in 2:T { x[t] ~ normal(x[t-1] + d, 0.5) }\n"
+    "y ~ normal(x, 1.5)\n";
 
 static hunch_model *compile(const Plan *plan, hunch_error *error) {
     hunch_model_options options = {
@@ -37,7 +42,12 @@ static hunch_model *compile(const Plan *plan, hunch_error *error) {
 }
 
 static hunch_sample_options short_run(const Plan *plan) {
-    return (hunch_sample_options){.method = plan->method, .seed = 1, .chains = 1, .draws = 20, .warmup = 20};
+    return (hunch_sample_options){.method = plan->method,
+                                  .seed = 1,
+                                  .chains = 1,
+                                  .draws = 20,
+                                  .warmup = 20,
+                                  .particles = plan->particles};
 }
 
 static char *text_of(hunch_fit *fit, hunch_error *error) {
@@ -109,9 +119,10 @@ static char *evaluate(const void *plan, const char *folder, hunch_error *error) 
     return text;
 }
 
-static char *weigh(const void *plan, const char *folder, hunch_error *error) {
+static char *sample_without_chains(const void *plan, const char *folder, hunch_error *error) {
     (void)folder;
-    hunch_sample_options options = {.method = ((const Plan *)plan)->method, .draws = 50, .particles = 400};
+    hunch_sample_options options = {
+        .method = ((const Plan *)plan)->method, .draws = 50, .particles = ((const Plan *)plan)->particles};
     hunch_model *model = compile(plan, error);
     hunch_fit *fit = model ? hunch_sample(model, &options, error) : NULL;
     hunch_model_free(model);
@@ -152,18 +163,86 @@ static char *predict_and_compare(const void *plan, const char *folder, hunch_err
     return text;
 }
 
+static char *smooth_and_report(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_filter_options options = {.particles = 100, .smooth = true};
+    hunch_model *model = compile(plan, error);
+    hunch_fit *fit = model ? hunch_filter(model, &options, error) : NULL;
+    char *page = fit ? hunch_report(model, fit, 1, error) : NULL;
+    hunch_fit_free(fit), hunch_model_free(model);
+    return page;
+}
+
+// What a prompt does with a line before it has a model.
+static char *look_up(const void *plan, const char *folder, hunch_error *error) {
+    (void)plan, (void)folder;
+    hunch_outline *outline = hunch_outline_new("tour", groups, strlen(groups), NULL, error);
+    char *names = outline ? hunch_names(error) : NULL, *text = NULL;
+    char *help = names ? hunch_describe(NULL, "gamma", error) : NULL;
+    hunch_values *values = help ? hunch_eval("draw(gamma(2.5, 1))", 1, error) : NULL;
+    if (values) {
+        double results[] = {(double)outline->count, (double)strlen(names), (double)strlen(help),
+                            hunch_values_at(values, 0)->values[0]};
+        text = numbers_text(results, 4, error);
+    }
+    hunch_values_free(values), hunch_free(help), hunch_free(names), hunch_outline_free(outline);
+    return text;
+}
+
+// And once it has one, and a fit.
+static char *ask(const void *plan, const char *folder, hunch_error *error) {
+    (void)folder;
+    hunch_sample_options options = short_run(plan);
+    hunch_answer constant = {0}, drawn = {0};
+    hunch_model *model = compile(plan, error);
+    char *account = model ? hunch_model_explain_gibbs(model, error) : NULL, *text = NULL;
+    hunch_fit *fit = account ? hunch_sample(model, &options, error) : NULL;
+    if (fit && hunch_model_eval(model, NULL, "mean(y)", 1, 1, &constant, error) &&
+        hunch_model_eval(model, fit, "draw(normal(m, 0.5)) > y", 1, 1, &drawn, error))
+        text = text_of(drawn.draws, error);
+    hunch_values_free(constant.values), hunch_fit_free(fit), hunch_free(account), hunch_model_free(model);
+    return text;
+}
+
+// A prompt compiles again after each line, and the second time finds the file's columns in its cache.
+static char *recompile(const void *argument, const char *folder, hunch_error *error) {
+    const Plan *plan = argument;
+    char path[64], *text = NULL;
+    snprintf(path, sizeof path, "%s.csv", folder);
+    FILE *file = fopen(path, "wb");
+    if (!file || (fputs(plan->data, file) < 0) | (fclose(file) != 0)) return NULL;
+    hunch_cache *cache = hunch_cache_new(error);
+    hunch_data *data = cache ? hunch_data_new(error) : NULL;
+    hunch_model *first = NULL, *second = NULL;
+    if (data) hunch_data_use_cache(data, cache);
+    if (data && hunch_data_add_file(data, path, error) &&
+        (first = hunch_model_compile("tour", plan->model, strlen(plan->model), data, NULL, error)) &&
+        (second = hunch_model_compile("tour", plan->model, strlen(plan->model), data, NULL, error)))
+        text = hunch_model_explain(second, true, error);
+    hunch_model_free(first), hunch_model_free(second), hunch_data_free(data), hunch_cache_free(cache);
+    return text;
+}
+
 const Tour tours[] = {
     {"nuts", sample, &(Plan){.model = schools, .data = schools_json}},
     {"gibbs", sample, &(Plan){.model = schools, .data = schools_json, .method = "gibbs"}},
-    {"mh", sample, &(Plan){one_mean, schools_json, "mh", "m ~ normal(current(m), 0.5)"}},
+    {"mh", sample, &(Plan){one_mean, schools_json, "mh", .proposal = "m ~ normal(current(m), 0.5)"}},
     {"collapsed", sample, &(Plan){.model = one_mean, .data = schools_json}},
     {"summed out", sample, &(Plan){.model = mixture, .data = schools_json}},
     {"saved", save_and_load, &(Plan){.model = groups, .data = groups_csv}},
     {"stepped", step, &(Plan){.model = counts, .data = schools_json}},
     {"evaluated", evaluate, &(Plan){.model = mixture, .data = schools_json}},
-    {"importance", weigh, &(Plan){.model = one_mean, .data = schools_json, .method = "importance"}},
+    {"importance", sample_without_chains, &(Plan){one_mean, schools_json, "importance", .particles = 400}},
+    {"rejection", sample_without_chains, &(Plan){one_mean, schools_json, .method = "rejection"}},
+    {"vi", sample_without_chains, &(Plan){one_mean, schools_json, .method = "vi"}},
+    {"smc", sample_without_chains, &(Plan){one_mean, schools_json, "smc", .particles = 512}},
+    {"pmmh", sample, &(Plan){drifting, schools_json, "pmmh", .particles = 64}},
     {"simulated", simulate_and_optimize, &(Plan){.model = one_mean, .data = schools_json}},
     {"filtered", filter, &(Plan){.model = level, .data = schools_json}},
     {"predicted", predict_and_compare, &(Plan){.model = one_mean, .data = schools_json}},
+    {"smoothed", smooth_and_report, &(Plan){.model = level, .data = schools_json}},
+    {"typed", look_up, NULL},
+    {"asked", ask, &(Plan){.model = one_mean, .data = schools_json}},
+    {"cached", recompile, &(Plan){.model = one_mean, .data = "y\n0.5\n1.25\n"}},
     {0},
 };

@@ -42,9 +42,10 @@ static double log_density(void *work, const double *position, double *gradient) 
     return sum;
 }
 
-static void propose_start(void *work, Rng *rng, int attempt, double *position) {
-    (void)work, (void)attempt;
+static bool propose_start(void *work, Rng *rng, int attempt, double *position, hunch_error *error) {
+    (void)work, (void)attempt, (void)error;
     hn_fill_normal(rng, DIMENSION, position);
+    return true;
 }
 
 static void write_draw(void *work, const double *position, Rng *rng, double *row) {
