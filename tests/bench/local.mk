@@ -3,6 +3,4 @@ BENCH =
 bench: all ; $(srcdir)/%D%/run . $(BENCH)
 .PHONY: bench
 
-EXTRA_DIST += %D%/run %D%/peers.py %D%/engines.py %D%/cases.py %D%/numpyro_models.py %D%/large.py \
-    $(wildcard $(top_srcdir)/%D%/models/*/*)
-EXTRA_DIST += %D%/embedding.py %D%/embedding.c
+EXTRA_DIST += %D%/run %D%/interfaces.c $(wildcard $(top_srcdir)/%D%/*.py $(top_srcdir)/%D%/models/*/*)

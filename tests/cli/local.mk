@@ -1,4 +1,2 @@
-EXTRA_DIST += %D%/overhead_benchmark.py
-
 PYTHON_TESTS += %D%/usage_test.py %D%/sample_test.py
 PYTHON_TESTS += %D%/mpi_test.py

@@ -1,2 +1,1 @@
 PYTHON_TESTS += %D%/collapse_test.py %D%/invariance_test.py %D%/sampling_test.py
-EXTRA_DIST += tests/bench/gibbs.py

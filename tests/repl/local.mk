@@ -1,2 +1,1 @@
 PYTHON_TESTS += %D%/pipe_test.py %D%/terminal_test.py
-EXTRA_DIST += tests/bench/repl.py

@@ -1,2 +1,1 @@
 PYTHON_TESTS += %D%/distributions_test.py
-EXTRA_DIST += tests/bench/variates.py
