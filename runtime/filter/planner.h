@@ -34,11 +34,24 @@ typedef struct {
     bool is_born;
 } Anchor;
 
+// An element-wise node, with the element-wise nodes behind it as far as the nearest anchors.
+typedef struct {
+    Node *node;
+    uint32_t in[3];  // earlier terms, or its place among the inputs
+    bool is_input;
+} FormulaTerm;
+
+typedef struct {
+    LIST(FormulaTerm) terms;  // the last is the node itself
+    Nodes inputs;
+} Formula;
+
 // What the planner knows of a node. The arrays are by element, and are made when first needed.
 typedef struct {
     Unknown *unknown;
     Summands summands;
     PickRows rows;
+    const Formula *formula;
     Reach *reaches;
     Anchor **anchors;
     uint64_t *traced;
@@ -83,18 +96,31 @@ size_t hn_pace(const Planner *p, size_t extent, size_t row);
 
 // Comes after the last node is made. Marks what recurrences define as anchors.
 void hn_start_walk(Planner *p, Node *const *roots, size_t count);
-Notes *hn_notes(Planner *p, const Node *node);
+Notes *hn_new_notes(Planner *p, const Node *node);
+static inline Notes *hn_notes(Planner *p, const Node *node) {
+    return p->notes[node->id] ? p->notes[node->id] : hn_new_notes(p, node);
+}
 // A block has, past its elements, one more for each of its units.
 size_t hn_walked_length(const Node *node);
 // Follows an element through whatever only moves it.
 Element hn_origin(Planner *p, Element at);
 // Whether a PICK takes its source whole, as a constant, in place of reading one row's elements.
 bool hn_picks_from_table(Planner *p, const Node *pick);
-// The origin of the kth element that `at` reads; its node is NULL past the last. A leaf reads its draw.
+// The origin of the kth element that `at` reads; its node is NULL past the last. A leaf reads its draw,
+// and an element-wise node its formula's inputs.
 Element hn_walk_read(Planner *p, Element at, size_t k);
-Anchor *hn_anchor(Planner *p, Element at);
+static inline Anchor *hn_anchor(Planner *p, Element at) {
+    const Notes *notes = p->notes[at.node->id];
+    return notes && notes->anchors ? notes->anchors[at.element] : NULL;
+}
 Reach hn_reach(Planner *p, Element at);
 void hn_forget_reaches(Planner *p);
+
+// ---- formula.c ----
+
+// Comes after the last anchor is made.
+const Formula *hn_draft_formula(Planner *p, const Node *node);
+Node *hn_apply_formula(Builder *b, const Formula *formula, Node *const *inputs);
 
 // ---- timeline.c ----
 
@@ -110,6 +136,7 @@ enum {
     CODE_CARRIED,
     CODE_PARAMETER,
     CODE_DRAWN,  // an unknown, with its draw
+    CODE_FORMULA,  // the detail is a Formula, and stands for every element-wise op
     CODE_PART,   // one element of a block's result
     CODE_PICK,   // an index, a row and the row's elements; the detail is the number of rows
     // These say what their operand is for.
@@ -124,6 +151,9 @@ enum {
 typedef LIST(uint64_t) Code;
 enum { CODE_HEAD = 2 };
 static inline unsigned hn_code_op(const uint64_t *at) { return (uint32_t)at[0]; }
+static inline void *hn_code_pointer(uint64_t detail) {
+    return (void *)(uintptr_t)detail;  // NOLINT(performance-no-int-to-ptr): the code is hashed as words
+}
 static inline size_t hn_code_arity(const uint64_t *at) { return at[0] >> 32; }
 
 void hn_trace_steps(Planner *p);

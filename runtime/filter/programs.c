@@ -32,12 +32,19 @@ static size_t count_of(const Code *code, unsigned op) {
     return count;
 }
 
-// The number that is added to an index differs from step to step, and is taken off again as the row.
-static void mark_offsets(const Code *code, uint64_t place, bool *is_offset, int depth) {
+// The number that is added to an index differs from step to step, and is taken off again as the row. `term` is
+// of the formula at `place`, or NULL for its result.
+static void mark_offsets(const Code *code, uint64_t place, const FormulaTerm *term, bool *is_offset, int depth) {
     const uint64_t *at = code->items + place;
     if (hn_code_op(at) == CODE_NUMBER) is_offset[at[1]] = true;
-    for (size_t k = 0; depth && (hn_code_op(at) == OP_ADD || hn_code_op(at) == OP_SUB) && k < 2; k++)
-        mark_offsets(code, at[CODE_HEAD + k], is_offset, depth - 1);
+    if (hn_code_op(at) != CODE_FORMULA) return;
+    const Formula *formula = hn_code_pointer(at[1]);
+    if (!term) term = &formula->terms.items[formula->terms.count - 1];
+    if (term->is_input)
+        mark_offsets(code, at[CODE_HEAD + term->in[0]], NULL, is_offset, depth);
+    else if (depth && (term->node->op == OP_ADD || term->node->op == OP_SUB))
+        for (size_t k = 0; k < 2; k++)
+            mark_offsets(code, place, &formula->terms.items[term->in[k]], is_offset, depth - 1);
 }
 
 static void lay_out_columns(Compiler *k) {
@@ -56,8 +63,8 @@ static void lay_out_columns(Compiler *k) {
         if (hn_code_op(at) == CODE_DRAWN && (options->for_smoothing || options->for_paths))
             drawn[at[1]] = column_of(k, (uint64_t)(at - k->code->items));
         if (hn_code_op(at) != CODE_PICK) continue;
-        mark_offsets(k->code, at[CODE_HEAD], is_offset, 3);
-        mark_offsets(k->code, at[CODE_HEAD + hn_code_arity(at) - 1], is_offset, 0);
+        mark_offsets(k->code, at[CODE_HEAD], NULL, is_offset, 3);
+        mark_offsets(k->code, at[CODE_HEAD + hn_code_arity(at) - 1], NULL, is_offset, 0);
     }
     template->column_count = k->columns.count;
     template->report_columns = reports, template->drawn_columns = drawn, template->is_offset = is_offset;
@@ -91,10 +98,9 @@ static Node *pick_from_row(Builder *b, size_t rows, Node *const *in, size_t coun
 
 static Node *node_of(Compiler *k, unsigned op, uint64_t detail, Node *const *in, size_t count) {
     Builder *b = k->b;
-    Node *node = (Node *)(uintptr_t)detail;  // NOLINT(performance-no-int-to-ptr): the code is hashed as words
-    if (op < ELEMENTWISE_COUNT)
-        return hn_apply(b, op, in[0], count > 1 ? in[1] : NULL, count > 2 ? in[2] : NULL);
+    Node *node = hn_code_pointer(detail);
     switch (op) {
+    case CODE_FORMULA: return hn_apply_formula(b, hn_code_pointer(detail), in);
     case OP_CONSTANT: return node;
     case OP_SCATTER:
     case OP_GREATEST:

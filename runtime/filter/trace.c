@@ -112,6 +112,9 @@ static uint64_t emit_pick(Tracer *t, Element at, size_t first) {
 static uint64_t emit_element(Tracer *t, Element at, size_t first) {
     const Node *node = at.node;
     const uint64_t *operands = t->operands.items + first;
+    if (hn_is_elementwise(node->op))
+        return emit(t, CODE_FORMULA, (uintptr_t)hn_notes(t->p, node)->formula, operands,
+                    t->operands.count - first);
     if (node->op == OP_LATE) return operands[0];
     if (node->op == OP_PICK) return emit_pick(t, at, first);
     if (node->op == OP_LEAF) {

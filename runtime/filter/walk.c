@@ -3,9 +3,8 @@
 
 enum { UNSEEN = 0, OPEN = UINT32_MAX - 1, NO_STEP = UINT32_MAX };  // as a reach's `first`
 
-Notes *hn_notes(Planner *p, const Node *node) {
+Notes *hn_new_notes(Planner *p, const Node *node) {
     Notes **notes = &p->notes[node->id];
-    if (*notes) return *notes;
     *notes = NEW(p->c, Notes);
     if (node->op == OP_ROUTINE) hn_fail(p->c, node->span, "this cannot be cut into time steps");
     if (hn_is_reduction(node)) (*notes)->summands = hn_list_summands(p->c, node);
@@ -38,20 +37,24 @@ static Element read_by_pick(Planner *p, Element at, size_t k) {
     return (Element){is_read ? at.node->in[0] : NULL, element};
 }
 
+static Element read_by_formula(const Formula *formula, size_t element, size_t k) {
+    const Node *input = k < formula->inputs.count ? formula->inputs.items[k] : NULL;
+    return (Element){input, input && input->length > 1 ? element : 0};
+}
+
 Element hn_walk_read(Planner *p, Element at, size_t k) {
     const Node *node = at.node;
-    const Notes *notes = hn_notes(p, node);
+    Notes *notes = hn_notes(p, node);
+    if (hn_is_elementwise(node->op)) {
+        if (!notes->formula) notes->formula = hn_draft_formula(p, node);
+        return hn_origin(p, read_by_formula(notes->formula, at.element, k));
+    }
     if (node->op == OP_LEAF) return hn_origin(p, (Element){k ? NULL : notes->unknown->draw, at.element});
     if (node->op == OP_PICK) return hn_origin(p, read_by_pick(p, at, k));
     if (hn_is_block(node) && at.element < node->length)
         return (Element){k ? NULL : node, node->length + at.element % hn_unit_count(node)};
     if (hn_is_block(node)) at.element -= node->length;
     return hn_origin(p, hn_element_read(at, k, &notes->summands));
-}
-
-Anchor *hn_anchor(Planner *p, Element at) {
-    const Notes *notes = p->notes[at.node->id];
-    return notes && notes->anchors ? notes->anchors[at.element] : NULL;
 }
 
 static void make_anchor(Planner *p, Element at) {
