@@ -91,6 +91,7 @@ static void run(Job *job, void *filtering) {
     while (f->steps_done < plan->step_count && goes_on(f))
         take_step(f, history ? &history[f->steps_done + 1] : NULL);
     bool is_interrupted = t->fit->info.interrupted = f->steps_done < plan->step_count;
+    if (f->steps_done) hn_weigh_families(&t->families, &t->swarm);
     if (history && !is_interrupted) hn_smooth(t, history, &f->verdict);
     f->is_done = NEW_ARRAY(&job->c, bool, plan->results.column_count);
     for (size_t i = 0; i < f->steps_done && !(history && is_interrupted); i++)

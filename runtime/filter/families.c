@@ -18,7 +18,7 @@ static Partition even_partition(size_t particles) {
 
 void hn_start_families(Families *families, size_t particles) {
     Partition even = even_partition(particles);
-    *families = (Families){even, even, even, 0};
+    *families = (Families){even, even, even, even.drift, 0};
 }
 
 double hn_concentration(const Partition *partition) {
@@ -37,22 +37,33 @@ double hn_evidence_error(const Families *families) {
     return sqrt(fmax(families->settled_variance + variance_since(&families->older), 0));
 }
 
-// The first particle whose ancestor is not before `ancestor`.
-static uint32_t first_heir(const uint32_t *ancestors, size_t count, uint32_t ancestor) {
-    const uint32_t *at = ancestors;
-    for (size_t half; count > 1; count -= half) {
+// Moves each start to the first particle whose ancestor is not before it. The searches go side by side.
+static void find_heirs(uint32_t *starts, const uint32_t *ancestors, uint32_t count) {
+    uint32_t heirs[FAMILIES] = {0};
+    for (uint32_t half; count > 1; count -= half) {
         half = count / 2;
-        at += at[half - 1] < ancestor ? half : 0;
+        for (size_t i = 0; i < FAMILIES; i++)
+            heirs[i] += half & -(ancestors[heirs[i] + half - 1] < starts[i]);
     }
-    return (uint32_t)(at - ancestors) + (*at < ancestor);
+    for (size_t i = 0; i < FAMILIES; i++) starts[i] = heirs[i] + (ancestors[heirs[i]] < starts[i]);
+}
+
+static void weigh(Partition *partition, const Swarm *swarm) {
+    const uint32_t *starts = partition->starts;
+    double total = 0;
+    for (size_t i = 0; i < FAMILIES; i++)
+        total += partition->shares[i] =
+            hn_total_of(swarm->kernels, swarm->weights + starts[i], starts[i + 1] - starts[i]);
+    for (size_t i = 0; i < FAMILIES; i++) partition->shares[i] /= total;
 }
 
 static void inherit(Partition *partition, const Swarm *swarm) {
-    for (size_t i = 1; i <= FAMILIES; i++) {
-        partition->starts[i] = first_heir(swarm->ancestors, swarm->count, partition->starts[i]);
-        double share = (partition->starts[i] - partition->starts[i - 1]) / (double)swarm->count;
-        partition->drift += (share - partition->shares[i - 1]) * (share - partition->shares[i - 1]);
-        partition->shares[i - 1] = share;
+    weigh(partition, swarm);
+    find_heirs(partition->starts + 1, swarm->ancestors, (uint32_t)swarm->count);
+    for (size_t i = 0; i < FAMILIES; i++) {
+        double share = (partition->starts[i + 1] - partition->starts[i]) / (double)swarm->count;
+        partition->drift += (share - partition->shares[i]) * (share - partition->shares[i]);
+        partition->shares[i] = share;
     }
 }
 
@@ -61,24 +72,12 @@ void hn_inherit_families(Families *families, const Swarm *swarm) {
     if (swarm->plan->first_carried.count) inherit(&families->first, swarm);
     inherit(&families->older, swarm);
     inherit(&families->newer, swarm);
-    Partition even = even_partition(swarm->count);
-    if (hn_concentration(&families->newer) < even.drift + RENEWAL) return;
+    if (hn_concentration(&families->newer) < families->even_concentration + RENEWAL) return;
     families->settled_variance += variance_since(&families->older) - variance_since(&families->newer);
-    families->older = families->newer, families->newer = even;
+    families->older = families->newer, families->newer = even_partition(swarm->count);
 }
 
-static void weigh(Partition *partition, const Swarm *swarm) {
-    const uint32_t *starts = partition->starts;
-    for (size_t i = 0; i < FAMILIES; i++)
-        partition->shares[i] =
-            hn_total_of(swarm->kernels, swarm->weights + starts[i], starts[i + 1] - starts[i]) /
-            swarm->tally.total;
-}
-
-void hn_weigh_families(Families *families, const Swarm *swarm) {
-    weigh(&families->older, swarm);
-    weigh(&families->newer, swarm);
-}
+void hn_weigh_families(Families *families, const Swarm *swarm) { weigh(&families->older, swarm); }
 
 bool hn_families_fit(const Families *families, size_t particles) {
     const Partition *partitions[] = {&families->first, &families->older, &families->newer};

@@ -19,12 +19,14 @@ typedef struct {
 // Plain numbers, which a stream's state can hold.
 typedef struct {
     Partition first, older, newer;
-    double settled_variance;  // of the log evidence, from before `older` was made
+    double even_concentration;  // of a new partition
+    double settled_variance;    // of the log evidence, from before `older` was made
 } Families;
 
 void hn_start_families(Families *families, size_t particles);
-// After each resampling, and after each move.
+// After each resampling.
 void hn_inherit_families(Families *families, const Swarm *swarm);
+// Between a move and the reading of any error.
 void hn_weigh_families(Families *families, const Swarm *swarm);
 
 double hn_evidence_error(const Families *families);

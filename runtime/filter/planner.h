@@ -78,7 +78,7 @@ typedef struct {
     bool carries_past;  // an anchor reaches only its own step
     bool reaches_rows;  // reaches count a stream's rows in place of steps
     LIST(struct Visit) visits;
-    Work *work;  // in order of step
+    const Work **work;  // in order of step
     size_t *work_starts;
 } Planner;
 
@@ -135,10 +135,10 @@ enum {
     CODE_PRESENCE,           // a number that is 1 unless a value is missing
     CODE_CARRIED,
     CODE_PARAMETER,
-    CODE_DRAWN,  // an unknown, with its draw
+    CODE_DRAWN,    // an unknown, with its draw
     CODE_FORMULA,  // the detail is a Formula, and stands for every element-wise op
-    CODE_PART,   // one element of a block's result
-    CODE_PICK,   // an index, a row and the row's elements; the detail is the number of rows
+    CODE_PART,     // one element of a block's result
+    CODE_PICK,     // an index, a row and the row's elements; the detail is the number of rows
     // These say what their operand is for.
     CODE_OBSERVED,
     CODE_CORRECTION,

@@ -1,7 +1,9 @@
 // Turns a step's code for one particle into programs for a block of them.
+#include <float.h>
 #include <math.h>
 
 #include "filter/planner.h"
+#include "optimise/optimise.h"
 
 typedef struct {
     Planner *p;
@@ -12,6 +14,7 @@ typedef struct {
 
     Variant variant;
     Node **values;  // by place
+    NodeMap draws;  // from the leaves that stand for them
     Node *inputs[STEP_PARAMETERS + 1];
 } Compiler;
 
@@ -32,9 +35,10 @@ static size_t count_of(const Code *code, unsigned op) {
     return count;
 }
 
-// The number that is added to an index differs from step to step, and is taken off again as the row. `term` is
-// of the formula at `place`, or NULL for its result.
-static void mark_offsets(const Code *code, uint64_t place, const FormulaTerm *term, bool *is_offset, int depth) {
+// The number that is added to an index differs from step to step, and is taken off again as the row. `term`
+// is of the formula at `place`, or NULL for its result.
+static void mark_offsets(const Code *code, uint64_t place, const FormulaTerm *term, bool *is_offset,
+                         int depth) {
     const uint64_t *at = code->items + place;
     if (hn_code_op(at) == CODE_NUMBER) is_offset[at[1]] = true;
     if (hn_code_op(at) != CODE_FORMULA) return;
@@ -96,6 +100,14 @@ static Node *pick_from_row(Builder *b, size_t rows, Node *const *in, size_t coun
     return hn_pick(b, hn_concat(b, in + 1, count - 2), rows > 1 ? hn_unary(b, OP_ROUND, index) : in[0]);
 }
 
+// A draw that is not finite takes its particle's weight with it, so what reads the draw need not check.
+static Node *finite_draw(Compiler *k, Node *draw) {
+    Node *leaf = hn_leaf(k->b, "draw", NOWHERE, 1, draw->whole);
+    leaf->range = (Range){fmax(draw->range.low, -DBL_MAX), fmin(draw->range.high, DBL_MAX)};
+    hn_map_node(k->b, &k->draws, leaf, draw);
+    return leaf;
+}
+
 static Node *node_of(Compiler *k, unsigned op, uint64_t detail, Node *const *in, size_t count) {
     Builder *b = k->b;
     Node *node = hn_code_pointer(detail);
@@ -114,7 +126,9 @@ static Node *node_of(Compiler *k, unsigned op, uint64_t detail, Node *const *in,
     case CODE_NUMBER: return hn_slice(b, k->inputs[STEP_NUMBERS], detail, 1);
     case CODE_CARRIED: return hn_slice(b, k->inputs[STEP_CARRIED], detail, 1);
     case CODE_PARAMETER: return hn_slice(b, k->inputs[STEP_PARAMETERS], detail, 1);
-    case CODE_DRAWN: return k->variant == GIVEN_DRAWS ? hn_slice(b, k->inputs[STEP_DRAWN], detail, 1) : in[0];
+    case CODE_DRAWN:
+        return k->variant == GIVEN_DRAWS ? hn_slice(b, k->inputs[STEP_DRAWN], detail, 1)
+                                         : finite_draw(k, in[0]);
     case CODE_PART: return hn_slice(b, in[0], detail, 1);
     case CODE_PICK: return pick_from_row(b, detail, in, count);
     default: return op >= CODE_OBSERVED ? in[0] : one_block(b, node, in, count);
@@ -154,11 +168,20 @@ static Nodes list_outputs(Compiler *k) {
 // arithmetic around them has been folded.
 static Nodes list_randoms(Compiler *k, const Nodes *outputs) {
     Nodes all = {0}, used = {0};
-    Order order = hn_order(k->b, outputs->items, outputs->count, NULL);
+    Order order = hn_order(k->b, outputs->items, outputs->count, &k->draws);
     add_marked(k, &all, CODE_NEXT_RANDOM);
     for (size_t i = 0; i < all.count; i++)
         if (hn_is_in_order(&order, all.items[i])) PUSH(k->b->c, used, all.items[i]);
     return used;
+}
+
+// One division then serves a whole block. Whole numbers keep theirs, so that floor(k / n) stays exact.
+static Node *multiply_by_inverse(Builder *b, Node *old, Node *const *in, void *user) {
+    const unsigned varies = ON_VARIABLE | ON_RANDOM;
+    (void)user;
+    if (old->op != OP_DIV || in[0]->whole || !(in[0]->depends & varies) || in[1]->depends & varies)
+        return NULL;
+    return hn_mul(b, in[0], hn_div(b, hn_number(b, 1), in[1]));
 }
 
 static StepProgram compile(Compiler *k, Variant variant) {
@@ -169,6 +192,8 @@ static StepProgram compile(Compiler *k, Variant variant) {
     Nodes outputs = list_outputs(k), roots = list_randoms(k, &outputs);
     size_t first = roots.count, end = first + k->columns.count + 1;
     for (size_t i = 0; i < outputs.count; i++) PUSH(b->c, roots, outputs.items[i]);
+    hn_rebuild(b, roots.items, roots.count, &k->draws, multiply_by_inverse, NULL);
+    hn_optimise(b, roots.items, roots.count, &(Passes){.inverses = hn_pass_is_on(k->p->job, "inverses")});
     NodeMap varying = {0};
     for (int i = STEP_CARRIED; i <= STEP_DRAWN; i++)
         hn_map_node(b, &varying, k->inputs[i], hn_input(b, i, k->inputs[i]->length * block, false));
@@ -177,7 +202,7 @@ static StepProgram compile(Compiler *k, Variant variant) {
     Node **weight = &roots.items[end - 1];
     if (variant != GIVEN_DRAWS) end += k->template->observed_count;
     for (size_t i = end; i < roots.count; i++)
-        *weight = hn_add(b, *weight, hn_apply_exactly(b, OP_SUB, roots.items[i], roots.items[i], NULL));
+        *weight = hn_apply_exactly(b, OP_MUL_ADD, roots.items[i], hn_number(b, 0), *weight);
     return (StepProgram){hn_compile(b, roots.items, end), first};
 }
 

@@ -4,7 +4,7 @@
 
 #include "filter/stream.h"
 
-enum { STATE_FORMAT = 1 };
+enum { STATE_FORMAT = 2 };
 static const char MAGIC[16] = "hunch filter\n";
 
 typedef struct {

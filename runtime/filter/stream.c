@@ -255,6 +255,7 @@ static void show_results(hunch_stream *s, const RowPlan *row) {
 
 static void show_verdict(hunch_stream *s, const RowPlan *row) {
     hunch_fit_info *info = &s->t.fit->info;
+    if (s->t.swarm.steps_taken) hn_weigh_families(&s->t.families, &s->t.swarm);
     hn_judge_tracker(&s->t, &s->verdict);
     info->problem = s->verdict.problem, s->t.fit->cautions.count = s->verdict.caution_count;
     info->row = s->rows_taken, info->steps = row->end - row->first, info->seed = s->t.swarm.seed;

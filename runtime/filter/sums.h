@@ -16,11 +16,10 @@ static inline double hn_dot_of(const Kernels *kernels, const double *x, const do
     return total;
 }
 
-// out[i] = op(x[i], y), where an op of one operand ignores y.
-static inline void hn_apply_to_each(const Kernels *kernels, Op op, const double *x, double y, double *out,
+// out[i] = op(x[i])
+static inline void hn_apply_to_each(const Kernels *kernels, Op op, const double *x, double *out,
                                     size_t count) {
-    bool is_binary = op == OP_SUB;
-    kernels->elementwise[op][is_binary ? 2 : 0](&(Instruction){.out = out, .operands = {x, &y}}, 0, count);
+    kernels->elementwise[op][0](&(Instruction){.out = out, .operands = {x}}, 0, count);
 }
 
 #endif

@@ -1,9 +1,6 @@
 // Sequential importance resampling in log weights: Gordon, Salmond and Smith (1993), IEE Proc. F 140(2).
 #include "filter/swarm.h"
 
-#include "filter/sums.h"
-#include "math/batches.h"
-
 // About how many multiply-adds of a step repay waking one more thread.
 enum { WORK_FOR_A_THREAD = 300000, CHUNK_BITS = 20 };
 
@@ -64,7 +61,7 @@ void hn_resample_swarm(Swarm *swarm) {
     swarm->was_resampled = swarm->steps_taken && hn_swarm_ess(swarm) < least;
     if (!swarm->was_resampled) return;
     Rng rng;
-    hn_rng_start(&rng, swarm->seed, swarm->steps_taken, PURPOSE_RESAMPLE);
+    hn_rng_start(&rng, swarm->seed, swarm->steps_taken, PURPOSE_RESAMPLE | RNG_QUICK);
     hn_resample(swarm->options.scheme, &rng, swarm->weights, swarm->count, swarm->ancestors, swarm->count,
                 swarm->scratch);
     swarm->tally = equal_weights(swarm);
@@ -77,25 +74,6 @@ Machine *hn_ready_machine(const Swarm *swarm, size_t worker, Move move) {
     hn_set_input(machine, STEP_NUMBERS, move.numbers);
     if (swarm->parameters) hn_set_input(machine, STEP_PARAMETERS, swarm->parameters);
     return machine;
-}
-
-// NaN and infinity are no weight at all. Returns the greatest so far.
-VECTORISED double add_log_weights(size_t count, double *restrict log_weights, const double *restrict changes,
-                                  double shift, double greatest) {
-    double lanes[GROUP];
-    size_t i = 0;
-    for (size_t k = 0; k < GROUP; k++) lanes[k] = greatest;
-    for (size_t k = 0; k < hn_groups_for(count) * GROUP; k++) {
-        double sum = (log_weights[k] - shift) + changes[k];
-        log_weights[k] = sum < INFINITY ? sum : -INFINITY;
-    }
-    for (; i + GROUP <= count; i += GROUP)
-#pragma GCC unroll 1
-        for (size_t k = 0; k < GROUP; k++)
-            lanes[k] = log_weights[i + k] > lanes[k] ? log_weights[i + k] : lanes[k];
-    for (; i < count; i++) greatest = log_weights[i] > greatest ? log_weights[i] : greatest;
-    for (size_t k = 0; k < GROUP; k++) greatest = lanes[k] > greatest ? lanes[k] : greatest;
-    return greatest;
 }
 
 static void run_block(const Swarm *swarm, Machine *machine, const Template *template, size_t first,
@@ -113,7 +91,7 @@ static void run_block(const Swarm *swarm, Machine *machine, const Template *temp
 }
 
 static void start_chunk(const Swarm *swarm, size_t chunk, Rng *rng) {
-    hn_rng_start(rng, swarm->seed, swarm->steps_taken << CHUNK_BITS | chunk, PURPOSE_PROPAGATE);
+    hn_rng_start(rng, swarm->seed, swarm->steps_taken << CHUNK_BITS | chunk, PURPOSE_PROPAGATE | RNG_QUICK);
 }
 
 typedef struct {
@@ -135,8 +113,9 @@ static void move_chunk(void *argument, size_t worker, size_t chunk) {
         for (size_t k = 0; k < columns; k++)
             memcpy(move.columns + k * swarm->stride + first, hn_output(machine, output + k),
                    block * sizeof(double));
-        greatest = add_log_weights(smaller(block, end - first), swarm->log_weights + first,
-                                   hn_output(machine, output + columns), swarm->tally.greatest, greatest);
+        greatest = fmax(greatest, swarm->kernels->add_log_weights(
+                                      smaller(block, end - first), swarm->log_weights + first,
+                                      hn_output(machine, output + columns), swarm->tally.greatest));
     }
     swarm->tallies[chunk].greatest = greatest;
 }
@@ -145,13 +124,10 @@ static void weigh_chunk(void *argument, size_t worker, size_t chunk) {
     const Swarm *swarm = argument;
     size_t first = chunk * hn_chunk_length(swarm),
            count = smaller(hn_chunk_length(swarm), swarm->count - first);
-    double *weights = swarm->weights + first;
     (void)worker;
-    hn_apply_to_each(swarm->kernels, OP_SUB, swarm->log_weights + first, swarm->tally.greatest, weights,
-                     count);
-    hn_apply_to_each(swarm->kernels, OP_EXP, weights, 0, weights, count);
-    swarm->tallies[chunk].total = hn_total_of(swarm->kernels, weights, count);
-    swarm->tallies[chunk].square = hn_dot_of(swarm->kernels, weights, weights, count);
+    WeightSums sums = swarm->kernels->exp_weights(count, swarm->weights + first, swarm->log_weights + first,
+                                                  swarm->tally.greatest);
+    swarm->tallies[chunk].total = sums.total, swarm->tallies[chunk].square = sums.square;
 }
 
 void hn_weigh_swarm(Swarm *swarm) {

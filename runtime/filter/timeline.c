@@ -143,8 +143,8 @@ static void sort_by_step(Timeline *t) {
     size_t *starts = p->work_starts = NEW_ARRAY(p->c, size_t, p->plan->step_count + 2);
     for (size_t i = 0; i < t->work.count; i++) starts[t->work.items[i].step + 1]++;
     for (size_t step = 1; step <= p->plan->step_count; step++) starts[step + 1] += starts[step];
-    p->work = NEW_ARRAY(p->c, Work, t->work.count);
-    for (size_t i = 0; i < t->work.count; i++) p->work[starts[t->work.items[i].step]++] = t->work.items[i];
+    p->work = NEW_ARRAY(p->c, const Work *, t->work.count);
+    for (size_t i = 0; i < t->work.count; i++) p->work[starts[t->work.items[i].step]++] = &t->work.items[i];
 }
 
 // A stream cannot wait for the rest of its series.
@@ -181,11 +181,21 @@ static void start_walk(Timeline *t) {
     hn_start_walk(p, roots.items, roots.count);
 }
 
+// A list that grew by doubling would leave behind more memory than it holds.
+static void make_room_for_work(Timeline *t) {
+    size_t most = 0;
+    for (size_t i = 0; i < t->p->unknowns.count; i++) most += t->p->unknowns.items[i]->leaf->length;
+    for (size_t i = 0; i < t->terms.count; i++) most += t->terms.items[i].node->length;
+    for (size_t i = 0; i < t->candidates.nodes.count; i++) most += t->candidates.nodes.items[i]->length;
+    t->work.items = NEW_ARRAY(t->p->c, Work, t->work.capacity = most);
+}
+
 void hn_lay_out_work(Planner *p) {
     Timeline t = {.p = p};
     list_terms(&t);
     if (!p->plan->options.for_paths) t.candidates = hn_saved_variables(p->job);
     start_walk(&t);
+    make_room_for_work(&t);
     for (int of_rows = 1; p->job->graph->feeds.count && of_rows >= 0; of_rows--)
         refuse_reductions_over_time(p, of_rows);
     for (size_t i = 0; i < p->unknowns.count; i++) place_draws(&t, p->unknowns.items[i]);

@@ -244,12 +244,12 @@ static TimeStep record_step(Tracer *t) {
                       drawn};
 }
 
-static void trace_step(Tracer *t, uint32_t step) {
+__attribute__((flatten)) static void trace_step(Tracer *t, uint32_t step) {
     const Planner *p = t->p;
     t->step = step, t->earlier_words += t->code.count + 2;
     t->code.count = t->born.count = t->drawn.count = t->randoms.count = 0;
     t->numbers.count = t->supplies.count = t->observations.count = t->reports.count = 0;
-    for (size_t i = p->work_starts[step - 1]; i < p->work_starts[step]; i++) do_work(t, &p->work[i]);
+    for (size_t i = p->work_starts[step - 1]; i < p->work_starts[step]; i++) do_work(t, p->work[i]);
     complete_draws(t);
 }
 

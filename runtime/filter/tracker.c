@@ -128,9 +128,7 @@ void hn_close_tracker(Tracker *t) {
 bool hn_track(Tracker *t, Move move) {
     hn_resample_swarm(&t->swarm);
     hn_inherit_families(&t->families, &t->swarm);
-    if (!hn_move_swarm(&t->swarm, move)) return false;
-    hn_weigh_families(&t->families, &t->swarm);
-    return true;
+    return hn_move_swarm(&t->swarm, move);
 }
 
 typedef struct {
@@ -174,6 +172,8 @@ static double variance_by_family(const void *partition, const Weighing *w) {
 }
 
 void hn_summarise_swarm(Tracker *t, const TimeStep *step) {
+    if (t->options.no_summary) return;
+    hn_weigh_families(&t->families, &t->swarm);
     for (Weighing *w = t->weighings; w < t->weighings + t->swarm.worker_count; w++)
         w->weights = t->swarm.weights, w->total = t->swarm.tally.total, w->ess = hn_swarm_ess(&t->swarm);
     hn_summarise_reports(t, step, t->swarm.columns, variance_by_family, &t->families.older);

@@ -161,9 +161,9 @@ hunch_summary hn_summarise_weighted(const Weighing *w, const double *x, bool is_
 
 hunch_summary hn_summarise_weighted_angles(const Weighing *w, const double *angles) {
     angles = without_weightless(w, angles);
-    hn_apply_to_each(w->kernels, OP_SIN, angles, 0, w->pulls, w->count);
+    hn_apply_to_each(w->kernels, OP_SIN, angles, w->pulls, w->count);
     double north = weighted_mean(w, w->pulls);
-    hn_apply_to_each(w->kernels, OP_COS, angles, 0, w->pulls, w->count);
+    hn_apply_to_each(w->kernels, OP_COS, angles, w->pulls, w->count);
     double direction = atan2(north, weighted_mean(w, w->pulls));
     for (size_t i = 0; i < w->count; i++) {
         double turn = angles[i] - direction;

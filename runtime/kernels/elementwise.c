@@ -13,13 +13,24 @@ INLINE Vec load(const double *from, size_t i, bool is_scalar, Vec scalar) {
     return AT(from + i);
 }
 
+// exp waits on its own results, and two at once fill the gaps. Leaves at least one element to do.
+INLINE size_t exp_in_pairs(double *out, const double *x, size_t count) {
+    size_t i = 0;
+    for (; i + 2 * LANES < count; i += 2 * LANES) {
+        Vec first = AT(x + i), second = AT(x + i + LANES);
+        if (any_lane((ABSOLUTE(first) > MODEST_EXPONENT) | (ABSOLUTE(second) > MODEST_EXPONENT))) break;
+        AT(out + i) = modest_exp(first), AT(out + i + LANES) = modest_exp(second);
+    }
+    return i;
+}
+
 #define KERNEL(op, arity, scalars, value)                                                            \
     static void op##_##scalars(const Instruction *in, size_t first, size_t count) {                  \
         double *out = hn_result(in, first);                                                          \
         const double *x = hn_operand(in, 0, first), *y = (arity) > 1 ? hn_operand(in, 1, first) : x; \
         const double *z = (arity) > 2 ? hn_operand(in, 2, first) : x;                                \
         Vec x0 = ALL(*x), y0 = ALL(*y), z0 = ALL(*z);                                                \
-        size_t start = 0;                                                                            \
+        size_t start = OP_##op == OP_EXP ? exp_in_pairs(out, x, count) : 0;                          \
         do {                                                                                         \
             _Pragma("GCC unroll 4") for (size_t i = start, k = 0; k < turn(OP_##op);                 \
                                          k += LANES, i += LANES) {                                   \

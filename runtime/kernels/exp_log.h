@@ -17,11 +17,9 @@ typedef uint64_t Bits __attribute__((vector_size(LANES * sizeof(double))));
 
 INLINE Vec power_of_two(Vec rounded) { return (Vec)((Bits)rounded << 52); }
 
-INLINE Vec fast_exp(Vec x) {
-    if (__builtin_expect(any_lane(ABSOLUTE(x) > 708), 0)) {
-        Mask underflows = x < -746;  // common in mixtures, and slow in the library
-        return blend(underflows, ALL(0), LIBM(exp, blend(underflows, ALL(0), x)));
-    }
+// Junk if the size of x is above MODEST_EXPONENT.
+#define MODEST_EXPONENT 708
+INLINE Vec modest_exp(Vec x) {
     Vec rounded = x * M_LOG2E + ROUNDER, k = rounded - ROUNDER, r = (x - k * LN2_HIGH) - k * LN2_LOW,
         s = r * r;
     // A Chebyshev fit of (exp(r) - 1 - r) / r^2, in even and odd halves.
@@ -32,6 +30,12 @@ INLINE Vec fast_exp(Vec x) {
               s * (0.008333333333330062 +
                    s * (0.00019841269863053618 + s * (2.7557268459997064e-06 + s * 2.510038549551032e-08)));
     return (1 + (r + s * (even + r * odd))) * power_of_two(rounded);
+}
+
+INLINE Vec fast_exp(Vec x) {
+    if (__builtin_expect(!any_lane(ABSOLUTE(x) > MODEST_EXPONENT), 1)) return modest_exp(x);
+    Mask underflows = x < -746;  // common in mixtures, and slow in the library
+    return blend(underflows, ALL(0), LIBM(exp, blend(underflows, ALL(0), x)));
 }
 
 // Splits a normal, positive x into 2^exponent times a part between sqrt(1/2) and sqrt(2).

@@ -71,6 +71,15 @@ typedef struct {
 } Tape;
 
 typedef struct {
+    double total, square;
+} WeightSums;
+
+// Adds `changes - shift`, and returns the greatest sum. NaN and infinity become -inf, no weight at all.
+typedef double AddLogWeights(size_t count, double *log_weights, const double *changes, double shift);
+// weights = exp(log_weights - greatest)
+typedef WeightSums ExpWeights(size_t count, double *weights, const double *log_weights, double greatest);
+
+typedef struct {
     const char *name;
     // Bit k of the second index says that operand k is a scalar.
     Kernel *const (*elementwise)[8];
@@ -83,6 +92,8 @@ typedef struct {
     // out[i] = a[i] out[i - lag] + b[i], or b[i] where there is no such element. `detail` is the int lag.
     Kernel *recurrence;
     Kernel *tape;
+    AddLogWeights *add_log_weights;
+    ExpWeights *exp_weights;
 } Kernels;
 
 // See hunch_instruction_set.

@@ -2,7 +2,7 @@ libcore_la_SOURCES += %D%/choose.c %D%/kernels.h %D%/ops.h %D%/remainders.h %D%/
 
 # The same sources, once for each instruction set.
 KERNEL_FILES = %D%/elementwise.c %D%/movement.c %D%/tape.c %D%/products.c %D%/recurrence.c \
-    %D%/exp_log.h %D%/per_isa.h %D%/vector.h
+    %D%/weights.c %D%/exp_log.h %D%/per_isa.h %D%/vector.h
 KERNEL_FLAGS = $(AM_CFLAGS) -fno-trapping-math
 
 noinst_LTLIBRARIES += libbaseline.la

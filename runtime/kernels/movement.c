@@ -176,4 +176,6 @@ const Kernels PER_ISA(hn_kernels) = {
     .scatter_in_runs = scatter_in_runs,
     .recurrence = PER_ISA(hn_recurrence),
     .tape = PER_ISA(hn_run_tape),
+    .add_log_weights = PER_ISA(hn_add_log_weights),
+    .exp_weights = PER_ISA(hn_exp_weights),
 };

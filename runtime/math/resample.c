@@ -22,10 +22,13 @@ static double total_of(const double *x, size_t count) {
     return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
+// In fixed point, since each sum waits for the last and integers add soonest.
 static void mark_systematic(Marker m, Rng *rng) {
-    double reached = hn_uniform(rng), end = (double)m.picks;
-    for (size_t i = 0; i < m.count && reached < end; reached += m.scale * m.weights[i++])
-        m.marks[(int64_t)reached] = (uint32_t)i;
+    const double unit = 0x1p32, scale = m.scale * unit;
+    uint64_t reached = (uint64_t)(hn_uniform(rng) * unit);
+    for (size_t i = 0; i < m.count && reached >> 32 < m.picks;
+         reached += (uint64_t)(int64_t)(scale * m.weights[i++]))
+        m.marks[reached >> 32] = (uint32_t)i;
 }
 
 static void mark_stratified(Marker m, Rng *rng, double *offsets) {
@@ -58,6 +61,19 @@ static void mark_independent(Marker m, Rng *rng, double *points, double keeps_wh
     }
 }
 
+static uint32_t later(uint32_t x, uint32_t y) { return x > y ? x : y; }
+
+// Two at a time, which halves the chain of comparisons.
+static void fill_between_marks(uint32_t *marks, size_t count) {
+    uint32_t latest = 0;
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        uint32_t of_pair = later(marks[i], marks[i + 1]);
+        marks[i] = later(latest, marks[i]);
+        marks[i + 1] = latest = later(latest, of_pair);
+    }
+    if (count % 2) marks[count - 1] = later(latest, marks[count - 1]);
+}
+
 void hn_resample(Scheme scheme, Rng *rng, const double *weights, size_t count, uint32_t *ancestors,
                  size_t picks, double *scratch) {
     // Rounding may leave a pick over, which goes to the last particle. So that one must have weight.
@@ -70,8 +86,7 @@ void hn_resample(Scheme scheme, Rng *rng, const double *weights, size_t count, u
         mark_stratified(marker, rng, scratch);
     else
         mark_independent(marker, rng, scratch, scheme == RESIDUAL);
-    uint32_t latest = 0;
-    for (size_t i = 0; i < picks; i++) ancestors[i] = latest = ancestors[i] > latest ? ancestors[i] : latest;
+    fill_between_marks(ancestors, picks);
 }
 
 void hn_shuffle(Rng *rng, uint32_t *items, size_t count) {

@@ -7,26 +7,50 @@
 
 // Random123's authors know of no flaw in Threefry4x64 from 12 rounds up; 16 leaves a margin. It is only adds,
 // rotations and exclusive ors, so it vectorises where Philox's wide products do not.
-enum { ROUNDS = 16, BLOCKS = RNG_WORDS / 4 };
+enum { ROUNDS = 16, BLOCKS = RNG_WORDS / 4, WIDTH = 4 };
+
+typedef uint64_t Words __attribute__((vector_size(WIDTH * sizeof(uint64_t))));
+typedef double Reals __attribute__((vector_size(WIDTH * sizeof(double))));
+typedef double Pair __attribute__((vector_size(2 * sizeof(double)), aligned(sizeof(double)), may_alias));
 
 void hn_rng_start(Rng *rng, uint64_t seed, uint64_t stream, uint64_t purpose) {
     *rng = (Rng){.seed = seed, .stream = stream, .purpose = purpose, .used = RNG_WORDS};
 }
 
-VECTORISED void encrypt_counters(Rng *rng) {
+INLINE void encrypt_counters(const Rng *rng, uint64_t blocks, uint64_t *restrict words) {
     threefry4x64_key_t key = {{rng->seed, rng->stream, rng->purpose, 0}};
-    uint64_t first = rng->refills * BLOCKS;
-    for (uint64_t i = 0; i < BLOCKS; i++) {
+    uint64_t first = rng->refills * blocks;
+    for (uint64_t i = 0; i < blocks; i++) {
         threefry4x64_ctr_t counter = {{first + i, 0, 0, 0}}, block = threefry4x64_R(ROUNDS, counter, key);
-        rng->words[i] = block.v[0];
-        rng->words[i + BLOCKS] = block.v[1];
-        rng->words[i + 2 * BLOCKS] = block.v[2];
-        rng->words[i + 3 * BLOCKS] = block.v[3];
+        words[i] = block.v[0];
+        words[i + blocks] = block.v[1];
+        words[i + 2 * blocks] = block.v[2];
+        words[i + 3 * blocks] = block.v[3];
+    }
+}
+
+VECTORISED void encrypt_all(Rng *rng) { encrypt_counters(rng, BLOCKS, rng->words); }
+
+// Each block of Threefry starts a short run of xoshiro256++: Blackman and Vigna (2021), ACM TOMS 47(4).
+VECTORISED void encrypt_and_stretch(Rng *rng) {
+    Words s[4];
+    uint64_t starts[4 * WIDTH];
+    encrypt_counters(rng, WIDTH, starts);
+    memcpy(s, starts, sizeof s);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < RNG_WORDS; i += WIDTH) {
+        Words sum = s[0] + s[3], words = (sum << 23 | sum >> 41) + s[0], shifted = s[1] << 17;
+        memcpy(rng->words + i, &words, sizeof words);
+        s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3], s[2] ^= shifted;
+        s[3] = s[3] << 45 | s[3] >> 19;
     }
 }
 
 void hn_rng_refill(Rng *rng) {
-    encrypt_counters(rng);
+    if (rng->purpose & RNG_QUICK)
+        encrypt_and_stretch(rng);
+    else
+        encrypt_all(rng);
     rng->refills++;
     rng->used = 0;
 }
@@ -78,15 +102,27 @@ void hn_fill_uniform(Rng *rng, size_t count, double *out) {
 }
 
 // Picks a point in (lowest, 1) times each layer's width, and marks those that are not under the next layer.
+// One load fetches both widths, and a difference's sign serves as the mark.
 VECTORISED uint64_t pick_points(size_t groups, double *restrict out, uint64_t *restrict layers,
                                 const uint64_t *restrict words, const double *restrict width, double lowest) {
-    uint64_t at_edge = 0;
-    for (size_t i = 0; i < groups * GROUP; i++) {
-        uint64_t layer = layers[i] = words[i] % ZIGGURAT_LAYERS;
-        double x = out[i] = (lowest + (1 - lowest) * hn_unit_from_bits(words[i])) * width[layer];
-        at_edge |= (uint64_t)(fabs(x) >= width[layer + 1]) << i;
+    const uint64_t sign = UINT64_C(1) << 63;
+    Words marks = {0}, bits;
+#define WIDTHS(k) (*(const Pair *)&width[words[i + (k)] % ZIGGURAT_LAYERS])
+#pragma GCC unroll 2
+    for (size_t i = 0; i < groups * GROUP; i += WIDTH) {
+        memcpy(&bits, words + i, sizeof bits);
+        Words chosen = bits % ZIGGURAT_LAYERS;
+        memcpy(layers + i, &chosen, sizeof chosen);
+        Reals even = __builtin_shufflevector(WIDTHS(0), WIDTHS(2), 0, 1, 2, 3);
+        Reals odd = __builtin_shufflevector(WIDTHS(1), WIDTHS(3), 0, 1, 2, 3);
+        Reals unit = (Reals)(bits >> 12 | BITS_OF_ONE) - (1 - 0x1p-53);
+        Reals x = (lowest + (1 - lowest) * unit) * __builtin_shufflevector(even, odd, 0, 4, 2, 6);
+        memcpy(out + i, &x, sizeof x);
+        Reals excess = (Reals)((Words)x & ~sign) - __builtin_shufflevector(even, odd, 1, 5, 3, 7);
+        marks = marks >> WIDTH | (~(Words)excess & sign);
     }
-    return at_edge;
+#undef WIDTHS
+    return (marks[0] >> 3 | marks[1] >> 2 | marks[2] >> 1 | marks[3]) >> (BATCH - groups * GROUP);
 }
 
 // Returns how many it drew, which leaves less than a group.

@@ -18,6 +18,9 @@ struct hunch_rng {
     uint64_t words[RNG_WORDS];
 };
 
+// As part of a purpose, this asks for bits at half the cost, for streams that are spent by the million.
+#define RNG_QUICK (UINT64_C(1) << 63)
+
 // Each triple names an independent stream, whose bits are the same on every CPU.
 void hn_rng_start(Rng *rng, uint64_t seed, uint64_t stream, uint64_t purpose);
 
@@ -41,9 +44,11 @@ void hn_rng_refill(Rng *rng);
 double hn_normal_at_edge(Rng *rng, size_t layer, double x);
 double hn_exponential_at_edge(Rng *rng, size_t layer, double x);
 
+#define BITS_OF_ONE UINT64_C(0x3ff0000000000000)
+
 // An odd multiple of 2^-53 in (0, 1), from the top 52 bits.
 static inline double hn_unit_from_bits(uint64_t bits) {
-    uint64_t pattern = bits >> 12 | UINT64_C(0x3ff0000000000000);
+    uint64_t pattern = bits >> 12 | BITS_OF_ONE;
     double one_to_two;
     memcpy(&one_to_two, &pattern, sizeof pattern);
     return one_to_two - (1 - 0x1p-53);
