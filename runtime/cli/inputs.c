@@ -50,6 +50,7 @@ Status load_data(const Arguments *arguments, hunch_data **data) {
     hunch_error error;
     *data = hunch_data_new(&error);
     Status status = *data ? STATUS_DONE : report_error(&error);
+    if (*data) hunch_data_use_threads(*data, choose_threads(arguments));
     if (*data && arguments->prompt) hunch_data_use_cache(*data, arguments->prompt->cache);
     for (size_t i = 0; i < arguments->data.count && status == STATUS_DONE; i++)
         if (!hunch_data_add_file(*data, arguments->data.items[i], &error)) status = report_error(&error);

@@ -21,6 +21,11 @@ const char *hn_show(Context *c, Cell cell);
 bool hn_read_decimal(Cell cell, double *value, char *mark);
 // The same, for a decimal point only.
 bool hn_read_number(Cell cell, double *value);
+// The same, faster, for chosen cells that are each followed by CELL_PADDING bytes, of which the first is a
+// NUL. Gives NaN for a mark other than `allowed_mark`, for what is no number, and for a few that are hard to
+// round.
+enum { CELL_PADDING = 8 };
+void hn_read_padded(const Cell *cells, const bool *chosen, size_t count, char allowed_mark, double *values);
 // TRUE, FALSE, an infinity, or NaN for the spellings of a missing number.
 bool hn_read_word(Cell cell, double *value);
 // Stricter than for numbers, since "None" and "Na" are fair labels.

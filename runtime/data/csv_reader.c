@@ -10,7 +10,7 @@ static size_t filled_width(const Cell *cells, size_t count) {
 }
 
 static void read_header(Context *c, CsvReader *reader) {
-    const Splitter *row = &reader->splitter;
+    const CsvRow *row = &reader->row;
     reader->feeds = hn_bind_header(c, reader->wants, reader->origin, row->cells, row->count, row->line);
     reader->header_width = row->count;
     reader->named_width = filled_width(row->cells, row->count);
@@ -28,14 +28,15 @@ static void read_header(Context *c, CsvReader *reader) {
 
 // R's write.table numbers the rows, in a column that has no header.
 static bool has_row_name(const CsvReader *reader) {
-    const Splitter *row = &reader->splitter;
+    const CsvRow *row = &reader->row;
     double number;
-    return row->count == reader->header_width + 1 && (row->saw_quote || reader->layout.separator == '\t') &&
+    return row->count == reader->header_width + 1 &&
+           (reader->splitter.saw_quote || reader->layout.separator == '\t') &&
            hn_read_number(row->cells[0], &number) && number == (double)(reader->rows + 1);
 }
 
 static void check_width(Context *c, CsvReader *reader, size_t filled) {
-    const Splitter *row = &reader->splitter;
+    const CsvRow *row = &reader->row;
     if (!reader->rows) {
         reader->row_width = row->count;
         reader->row_names = filled > reader->header_width && has_row_name(reader);
@@ -54,7 +55,7 @@ static void check_width(Context *c, CsvReader *reader, size_t filled) {
 static void note_mark(Context *c, CsvReader *reader, const Column *column, Cell cell, char mark) {
     MarkUse *use = mark == '.' ? &reader->point : &reader->comma;
     if (use->certain || column->request->is_size) return;
-    if (!use->name) *use = (MarkUse){column->request->name, hn_show(c, cell), reader->splitter.line, false};
+    if (!use->name) *use = (MarkUse){column->request->name, hn_show(c, cell), reader->row.line, false};
     use->certain = !hn_may_be_grouped(hn_trim(cell));
 }
 
@@ -63,19 +64,23 @@ static void read_cell(Context *c, CsvReader *reader, Column *column, Cell cell) 
     if (!hn_column_try_text(column, cell, &mark)) {
         mark = 0;
         const char *why = hn_column_text(c, column, cell, &mark);
-        if (why) hn_column_spoil(c, column, reader->splitter.line, cell, why);
+        if (why) hn_column_spoil(c, column, reader->row.line, cell, why);
     }
     if (mark) note_mark(c, reader, column, cell, mark);
 }
 
-static void read_cells(Context *c, CsvReader *reader, const Cell *cells) {
-    for (size_t i = 0; i < reader->feeds.count; i++) {
-        const Feed *feed = &reader->feeds.items[i];
+// `numbers` is NULL, or has from hn_read_padded the cells that are read as numbers.
+static void read_cells(Context *c, CsvReader *reader, const double *numbers) {
+    for (const Feed *feed = reader->feeds.items, *end = feed + reader->feeds.count; feed < end; feed++) {
         Column *column = feed->column;
         if (column->fault) continue;
         if (feed->is_matrix) hn_column_open(column);
-        for (size_t k = 0; k < feed->cells.count; k++)
-            read_cell(c, reader, column, cells[feed->cells.items[k]]);
+        bool is_converted = numbers && column->request->as != READ_LABELS;
+        for (size_t k = 0; k < feed->cells.count; k++) {
+            size_t at = reader->row_names + feed->cells.items[k];
+            if (!is_converted || isnan(numbers[at]) || !hn_column_try(column, numbers[at]))
+                read_cell(c, reader, column, reader->row.cells[at]);
+        }
         column->depth = 0;
     }
 }
@@ -97,22 +102,21 @@ static bool is_labelled_total(const Cell *cells, size_t count) {
 static void note_line(Context *c, CsvReader *reader) {
     Origin *origin = reader->origin;
     LineRun last = origin->runs.items[origin->runs.count - 1];
-    if (reader->splitter.line - last.line != reader->rows - last.row)
-        PUSH(c, origin->runs, (LineRun){reader->rows, reader->splitter.line});
+    if (reader->row.line - last.line != reader->rows - last.row)
+        PUSH(c, origin->runs, (LineRun){reader->rows, reader->row.line});
 }
 
 // One column's blank line, or a line of bare separators, might be spacing or might be missing values.
 static bool skip_blank(CsvReader *reader, size_t filled) {
-    const Splitter *row = &reader->splitter;
+    const CsvRow *row = &reader->row;
     if (filled || (row->count == 1 && reader->header_width == 1)) return false;  // "" is a missing value
     bool is_doubtful = row->count ? !reader->has_key : reader->named_width == 1;
     if (is_doubtful && !reader->blank_line) reader->blank_line = row->line;
     return true;
 }
 
-static void read_row(Context *c, void *argument) {
-    CsvReader *reader = argument;
-    const Splitter *row = &reader->splitter;
+static void read_row(Context *c, CsvReader *reader, const double *numbers) {
+    const CsvRow *row = &reader->row;
     if (row->line == reader->layout.line) read_header(c, reader);
     if (row->line <= reader->layout.line || !reader->feeds.count) return;
     size_t filled = filled_width(row->cells, row->count);
@@ -123,7 +127,7 @@ static void read_row(Context *c, void *argument) {
                    reader->feeds.items[0].column->request->name);
     check_width(c, reader, filled);
     if (!reader->origin->is_stream) note_line(c, reader);
-    read_cells(c, reader, row->cells + reader->row_names);
+    read_cells(c, reader, numbers);
     reader->ends_with_total = is_labelled_total(row->cells, row->count);
     reader->row_line = row->line;
     reader->rows++;
@@ -135,7 +139,7 @@ void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t st
     reader->origin->has_free_commas = reader->layout.separator != ',';
     if (!reader->layout.line)
         hn_fail_in(c, file->name, 0, "this file is empty; it needs at least a header row");
-    hn_splitter_start(c, &reader->splitter, reader->layout.separator, read_row, reader);
+    hn_splitter_start(&reader->splitter, reader->layout.separator);
 }
 
 void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes) {
@@ -145,8 +149,29 @@ void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes) {
         [SPLIT_OPEN_QUOTE] = "a quote in this row is never closed",
         [SPLIT_TOO_LONG] = "this row is longer than the limit of 16 MB; is a quote left open?",
     };
-    SplitResult result = hn_split(c, &reader->splitter, bytes);
+    SplitResult result = hn_split(&reader->splitter, bytes);
+    if (result == SPLIT_NO_MEMORY) hn_fail_no_memory(c);
+    for (size_t i = 0; i < reader->splitter.row_count; i++) {
+        reader->row = reader->splitter.rows[i];
+        read_row(c, reader, NULL);
+    }
     if (result != SPLIT_OK) hn_fail_in(c, reader->origin->name, reader->splitter.line, "%s", causes[result]);
+}
+
+void hn_csv_take_rows(Context *c, CsvReader *reader, const Splitter *splitter, const double *numbers) {
+    reader->splitter.saw_quote |= splitter->saw_quote;
+    for (size_t i = 0; i < splitter->row_count; i++) {
+        reader->row = splitter->rows[i];
+        reader->row.line += reader->splitter.line - 1;
+        read_row(c, reader, numbers + (reader->row.cells - splitter->cells));
+    }
+    reader->splitter.line += splitter->line - 1;
+}
+
+char hn_csv_settled_mark(const CsvReader *reader) {
+    bool comma_is_usual = reader->layout.usual_mark == ',';
+    if ((comma_is_usual ? reader->comma : reader->point).name) return reader->layout.usual_mark;
+    return (char)(reader->comma.certain ? ',' : reader->point.certain ? '.' : 0);
 }
 
 void hn_csv_check_marks(Context *c, const CsvReader *reader) {

@@ -17,6 +17,7 @@ typedef struct {
     size_t rows, row_line;  // the line of the latest row
 
     Splitter splitter;
+    CsvRow row;  // that is being read
     Layout layout;
     Feeds feeds;
     size_t header_width, named_width;  // the second leaves out empty cells at the end
@@ -31,6 +32,11 @@ typedef struct {
 void hn_csv_start(Context *c, CsvReader *reader, const DataFile *file, size_t start);
 // Empty bytes end the file.
 void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes);
+// Between rows, takes those that another splitter found next. `numbers` has from hn_read_padded, for each of
+// its cells, those that are read as numbers.
+void hn_csv_take_rows(Context *c, CsvReader *reader, const Splitter *splitter, const double *numbers);
+// A decimal mark of which further uses would tell nothing new, or 0.
+char hn_csv_settled_mark(const CsvReader *reader);
 // Fails if the numbers so far leave doubt about what their points and commas mean.
 void hn_csv_check_marks(Context *c, const CsvReader *reader);
 // The checks that need the whole file.

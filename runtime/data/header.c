@@ -31,7 +31,6 @@ typedef struct {
 
 typedef struct {
     const Wants *wants;
-    Splitter *splitter;
     Score score;
     size_t line, rows, best_row;
 } Search;
@@ -62,13 +61,11 @@ static bool search_is_over(const Search *search) {
     return search->rows > (search->score.names ? search->best_row + ROWS_PAST_BEST : MOST_TITLE_ROWS);
 }
 
-static void score_row(Context *c, void *argument) {
-    (void)c;
-    Search *search = argument;
-    if (!search->splitter->count || search_is_over(search)) return;
-    Score score = {.width = search->splitter->count};
-    for (size_t i = 0; i < search->splitter->count; i++) {
-        Cell cell = hn_trim(search->splitter->cells[i]);
+static void score_row(Search *search, const CsvRow *row) {
+    if (!row->count || search_is_over(search)) return;
+    Score score = {.width = row->count};
+    for (size_t i = 0; i < row->count; i++) {
+        Cell cell = hn_trim(row->cells[i]);
         if (!cell.length) continue;
         double value;
         char mark;
@@ -83,24 +80,25 @@ static void score_row(Context *c, void *argument) {
     search->rows++;
     if (!beats(score, search->score)) return;
     search->score = score;
-    search->line = search->splitter->line;
+    search->line = row->line;
     search->best_row = search->rows;
 }
 
 static Search search_with(Context *c, const Wants *wants, const DataFile *file, size_t offset,
                           Splitter *splitter, char separator) {
-    Search search = {.wants = wants, .splitter = splitter};
-    hn_splitter_start(c, splitter, separator, score_row, &search);
+    Search search = {.wants = wants};
+    hn_splitter_start(splitter, separator);
     char buffer[PIECE_BYTES];
     while (!search_is_over(&search)) {
         Cell piece = hn_file_piece(c, file, offset, buffer, sizeof buffer);
         offset += piece.length;
-        SplitResult result = hn_split(c, splitter, piece);
+        SplitResult result = hn_split(splitter, piece);
+        if (result == SPLIT_NO_MEMORY) hn_fail_no_memory(c);
+        for (size_t i = 0; i < splitter->row_count; i++) score_row(&search, &splitter->rows[i]);
         // With no header before it, a bad quote is left for the real reading to report.
         if (result != SPLIT_OK && !search.line) search.line = splitter->line;
         if (result != SPLIT_OK || !piece.length) break;
     }
-    hn_splitter_release(splitter);
     return search;
 }
 

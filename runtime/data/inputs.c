@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "data/cache.h"
-#include "data/csv_reader.h"
+#include "data/csv_blocks.h"
 #include "data/json_reader.h"
 
 enum { PIECE_BYTES = 1 << 15, KEPT_JSON_BYTES = 4 << 20 };
@@ -48,13 +48,9 @@ static void read_json(Context *c, JsonReader *reader, const DataFile *file, size
     hn_json_release(&reader->parser);
 }
 
-static void read_csv(Context *c, CsvReader *reader, const DataFile *file, size_t offset) {
-    hn_csv_start(c, reader, file, offset);
-    char buffer[PIECE_BYTES];
-    for (Cell piece; (piece = hn_file_piece(c, file, offset, buffer, sizeof buffer)).length;
-         offset += piece.length)
-        hn_csv_feed(c, reader, piece);
-    hn_csv_feed(c, reader, (Cell){0});
+static void read_csv(Context *c, CsvReader *reader, const DataFile *file, size_t start, size_t threads) {
+    hn_csv_start(c, reader, file, start);
+    hn_csv_read_file(c, reader, file, start, threads);
     hn_csv_finish(c, reader);
     hn_splitter_release(&reader->splitter);
 }
@@ -67,7 +63,7 @@ static void read_file(Context *c, Reading *reading, const DataFile *file) {
     if (hn_file_is_json(c, file, &start))
         read_json(c, &reading->json, file, start);
     else
-        read_csv(c, &reading->csv, file, start);
+        read_csv(c, &reading->csv, file, start, reading->data->threads);
 }
 
 static void read_array(Context *c, Wants *wants, const DataArray *array) {

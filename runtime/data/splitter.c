@@ -1,60 +1,90 @@
-// libcsv's callbacks, gathered into rows.
+// libcsv's callbacks, gathered into rows. Room is made beforehand, so that they need check nothing.
 #include "data/splitter.h"
 
 #include <string.h>
 
-enum { FIRST_BYTES = 1024, FIRST_CELLS = 64, STRICT = CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL };
+enum { FIRST_BYTES = 1024, SHORT_CELL = 32, STRICT = CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL };
 
 static void *reallocate(void *memory, size_t bytes) { return hn_reallocate(memory, bytes, 1); }
 
-static bool make_room(Splitter *splitter, size_t length) {
-    if (splitter->length + length >= splitter->byte_capacity) {
-        size_t capacity = 2 * (splitter->length + length) + FIRST_BYTES;
-        char *bytes = hn_reallocate(splitter->bytes, capacity, 1);
-        if (!bytes) return hn_no_memory(splitter->guard.error);
-        splitter->bytes = bytes;
-        splitter->byte_capacity = capacity;
-    }
-    if (splitter->count == splitter->cell_capacity) {
-        size_t capacity = 2 * splitter->count + FIRST_CELLS;
-        Cell *cells = hn_reallocate(splitter->cells, capacity, sizeof *cells);
-        if (!cells) return hn_no_memory(splitter->guard.error);
-        splitter->cells = cells;
-        splitter->cell_capacity = capacity;
-    }
-    return true;
-}
-
+// libcsv's buffer always has SHORT_CELL bytes, and a copy of fixed length is the quicker.
 static void end_cell(void *text, size_t length, void *argument) {
     Splitter *splitter = argument;
-    if (splitter->failed || (splitter->failed = !make_room(splitter, length))) return;
-    memcpy(splitter->bytes + splitter->length, text, length);
-    splitter->length += length;
-    splitter->cells[splitter->count++].length = length;
+    char *copy = splitter->next_byte;
+    *splitter->next_cell++ = (Cell){copy, length};
+    splitter->next_byte += length + 1;
+    if (length <= SHORT_CELL)
+        memcpy(copy, text, SHORT_CELL);
+    else
+        memcpy(copy, text, length);
+    copy[length] = '\0';
+}
+
+static size_t unfinished_cells(const Splitter *splitter) {
+    return splitter->next_cell == splitter->row_start ? 0
+                                                      : (size_t)(splitter->next_cell - splitter->row_start);
+}
+
+static Cell unfinished_text(const Splitter *splitter) {
+    if (!unfinished_cells(splitter)) return (Cell){0};
+    return (Cell){splitter->row_start->text, (size_t)(splitter->next_byte - splitter->row_start->text)};
 }
 
 static void end_row(int ending, void *argument) {
     Splitter *splitter = argument;
-    bool completes_crlf = ending == '\n' && splitter->after_return && !splitter->count;
+    size_t count = unfinished_cells(splitter);
+    bool completes_crlf = ending == '\n' && splitter->after_return && !count;
     splitter->after_return = ending == '\r';
-    if (splitter->failed || completes_crlf) return;
-    const char *text = splitter->bytes;  // it has stopped moving now
-    for (size_t i = 0; i < splitter->count; text += splitter->cells[i++].length)
-        splitter->cells[i].text = text;
-    splitter->failed = !hn_protect(&splitter->guard, splitter->on_row, splitter->user);
-    splitter->line +=
-        1 + (splitter->saw_quote ? hn_count_lines((Cell){splitter->bytes, splitter->length}) : 0);
-    splitter->count = splitter->length = 0;
+    if (completes_crlf) return;
+    splitter->rows[splitter->row_count++] = (CsvRow){splitter->row_start, count, splitter->line};
+    splitter->line += 1 + (splitter->saw_quote ? hn_count_lines(unfinished_text(splitter)) : 0);
+    splitter->row_start = splitter->next_cell;
 }
 
-void hn_splitter_start(Context *c, Splitter *splitter, char separator, void (*on_row)(Context *, void *),
-                       void *user) {
-    hn_splitter_release(splitter);
-    *splitter =
-        (Splitter){.on_row = on_row, .user = user, .line = 1, .guard.arena = c->arena, .started = true};
+void hn_splitter_start(Splitter *splitter, char separator) {
+    if (splitter->started) csv_free(&splitter->parser);
+    splitter->started = true;
+    splitter->saw_quote = splitter->after_return = false;
+    splitter->line = 1;
+    splitter->row_count = 0;
+    splitter->row_start = splitter->next_cell = splitter->cells;
     csv_init(&splitter->parser, STRICT);
     csv_set_delim(&splitter->parser, (unsigned char)separator);
     csv_set_realloc_func(&splitter->parser, reallocate);
+}
+
+// Returns the memory, which is as it was if *capacity is still below `count`.
+static void *grown(void *memory, size_t *capacity, size_t count, size_t size) {
+    size_t wanted = count + *capacity / 2 + FIRST_BYTES / size;
+    void *moved = count > *capacity ? hn_reallocate(memory, wanted, size) : NULL;
+    if (moved) *capacity = wanted;
+    return moved ? moved : memory;
+}
+
+// Drops the finished rows. Each byte to come can end one cell and one row, and so can the end of the file.
+static bool make_room(Splitter *splitter, size_t length) {
+    Cell text = unfinished_text(splitter);
+    size_t count = unfinished_cells(splitter), old_capacity = splitter->byte_capacity;
+    bool has_moved = count && splitter->row_start != splitter->cells;
+    if (has_moved) {
+        memmove(splitter->bytes, text.text, text.length);
+        memmove(splitter->cells, splitter->row_start, count * sizeof(Cell));
+    }
+    size_t bytes = text.length + splitter->parser.entry_pos + length + SHORT_CELL + CELL_PADDING;
+    splitter->bytes = grown(splitter->bytes, &splitter->byte_capacity, bytes, 1);
+    splitter->cells = grown(splitter->cells, &splitter->cell_capacity, count + length + 1, sizeof(Cell));
+    splitter->rows = grown(splitter->rows, &splitter->row_capacity, length + 1, sizeof(CsvRow));
+    splitter->row_count = 0;
+    splitter->row_start = splitter->next_cell = splitter->cells;
+    if (splitter->byte_capacity < bytes || splitter->cell_capacity <= count + length ||
+        splitter->row_capacity <= length)
+        return false;
+    splitter->next_cell += count;
+    splitter->next_byte = splitter->bytes + text.length;
+    has_moved |= splitter->byte_capacity != old_capacity;
+    for (size_t i = 0, at = 0; has_moved && i < count; at += splitter->cells[i++].length + 1)
+        splitter->cells[i].text = splitter->bytes + at;
+    return true;
 }
 
 // Strict parsing stops at any stray quote. One inside an unquoted cell (5" nail) is plainly text, so it is
@@ -72,24 +102,23 @@ static void parse(Splitter *splitter, Cell bytes) {
     }
 }
 
-SplitResult hn_split(Context *c, Splitter *splitter, Cell bytes) {
+SplitResult hn_split(Splitter *splitter, Cell bytes) {
     struct csv_parser *parser = &splitter->parser;
-    splitter->guard.error = c->error;
+    if (!make_room(splitter, bytes.length)) return SPLIT_NO_MEMORY;
     splitter->saw_quote = splitter->saw_quote || (bytes.length && memchr(bytes.text, '"', bytes.length));
     if (bytes.length)
         parse(splitter, bytes);
     else
         csv_fini(parser, end_cell, end_row, splitter);
-    if (!splitter->failed && csv_error(parser) > CSV_EPARSE) splitter->failed = !hn_no_memory(c->error);
-    if (splitter->failed) hn_escape(c);
+    if (csv_error(parser) > CSV_EPARSE) return SPLIT_NO_MEMORY;
     if (csv_error(parser) == CSV_EPARSE) return bytes.length ? SPLIT_STRAY_QUOTE : SPLIT_OPEN_QUOTE;
-    return splitter->length + splitter->count + parser->entry_pos > LONGEST_ROW ? SPLIT_TOO_LONG : SPLIT_OK;
+    return unfinished_text(splitter).length + parser->entry_pos > LONGEST_ROW ? SPLIT_TOO_LONG : SPLIT_OK;
 }
 
 void hn_splitter_release(Splitter *splitter) {
-    if (!splitter->started) return;
-    csv_free(&splitter->parser);
+    if (splitter->started) csv_free(&splitter->parser);
     free(splitter->bytes);
     free(splitter->cells);
-    splitter->started = false;
+    free(splitter->rows);
+    *splitter = (Splitter){0};
 }

@@ -1,4 +1,4 @@
-// Cuts CSV bytes into rows of cells with libcsv, and counts lines.
+// Cuts CSV bytes into rows of cells with libcsv, and counts lines. It needs no context, so any thread may.
 #ifndef HN_DATA_SPLITTER_H
 #define HN_DATA_SPLITTER_H
 
@@ -9,26 +9,32 @@
 enum { LONGEST_ROW = 16 << 20 };
 
 typedef struct {
-    // Called for each row, and with no cells for a blank line. It may fail through its context.
-    void (*on_row)(Context *c, void *user);
-    void *user;
-    Cell *cells;  // trimmed of the spaces outside quotes
-    size_t count, line;
+    const Cell *cells;  // trimmed of the spaces outside quotes, and padded as hn_read_padded needs
+    size_t count;       // 0 for a blank line
+    size_t line;
+} CsvRow;
+
+typedef struct {
+    CsvRow *rows;  // that the latest bytes completed
+    size_t row_count;
+    size_t line;  // of the row after those
     bool saw_quote;
 
     struct csv_parser parser;
-    Context guard;  // catches a failure before it can cross libcsv's frames
-    char *bytes;
-    size_t length, byte_capacity, cell_capacity;
-    bool started, failed, after_return;
+    char *bytes, *next_byte;
+    Cell *cells, *row_start, *next_cell;  // the last two bound the unfinished row
+    size_t byte_capacity, cell_capacity, row_capacity;
+    bool started, after_return;
 } Splitter;
 
-typedef enum { SPLIT_OK, SPLIT_STRAY_QUOTE, SPLIT_OPEN_QUOTE, SPLIT_TOO_LONG } SplitResult;
+typedef enum { SPLIT_OK, SPLIT_STRAY_QUOTE, SPLIT_OPEN_QUOTE, SPLIT_TOO_LONG, SPLIT_NO_MEMORY } SplitResult;
 
-void hn_splitter_start(Context *c, Splitter *splitter, char separator, void (*on_row)(Context *, void *),
-                       void *user);
-// Empty bytes end the file. A failure in on_row is passed on through `c`.
-SplitResult hn_split(Context *c, Splitter *splitter, Cell bytes);
+// Begins at line 1, and keeps the memory of any earlier use. The splitter is all zero at first.
+void hn_splitter_start(Splitter *splitter, char separator);
+// Empty bytes end the file. Whatever the result, `rows` has those before the fault.
+SplitResult hn_split(Splitter *splitter, Cell bytes);
+// If not, and the latest byte was a newline, then the next one starts a row.
+static inline bool hn_splitter_is_in_quotes(const Splitter *splitter) { return splitter->parser.quoted; }
 // Safe on all zero.
 void hn_splitter_release(Splitter *splitter);
 

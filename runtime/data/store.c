@@ -24,6 +24,8 @@ hunch_data *hunch_data_new(hunch_error *error) {
     return data;
 }
 
+void hunch_data_use_threads(hunch_data *data, size_t threads) { data->threads = threads; }
+
 static void close_file(DataFile *file) {
     if (file->descriptor >= 0) close(file->descriptor);
     free(file->owned);
@@ -162,11 +164,18 @@ bool hunch_data_bind_columns(hunch_data *data, const char *name, const char *hea
     return keep_pair(data, &data->bindings, name, headers, error);
 }
 
-Cell hn_file_piece(Context *c, const DataFile *file, size_t offset, char *buffer, size_t size) {
-    if (file->descriptor < 0)
+Cell hn_try_file_piece(const DataFile *file, size_t offset, char *buffer, size_t size) {
+    if (file->descriptor < 0) {
+        if (offset > file->length) offset = file->length;
         return (Cell){file->text + offset, file->length - offset < size ? file->length - offset : size};
+    }
     ssize_t got = TEMP_FAILURE_RETRY(pread(file->descriptor, buffer, size, (off_t)offset));
-    if (got >= 0) return (Cell){buffer, (size_t)got};
+    return got < 0 ? (Cell){0} : (Cell){buffer, (size_t)got};
+}
+
+Cell hn_file_piece(Context *c, const DataFile *file, size_t offset, char *buffer, size_t size) {
+    Cell piece = hn_try_file_piece(file, offset, buffer, size);
+    if (piece.text) return piece;
     cannot_read(file->name, c->error);
     hn_escape(c);
 }

@@ -33,10 +33,13 @@ struct hunch_data {
     DataArray *arrays;
     DataPair *settings, *bindings;
     hunch_cache *cache;  // or NULL
+    size_t threads;
 };
 
 // Up to `size` bytes from `offset`, in `buffer` or in the file's own text. Empty at the end.
 Cell hn_file_piece(Context *c, const DataFile *file, size_t offset, char *buffer, size_t size);
+// The same, but empty with NULL text if the file cannot be read.
+Cell hn_try_file_piece(const DataFile *file, size_t offset, char *buffer, size_t size);
 
 // Tells JSON from CSV by how the file starts, and refuses what is not text. Skips a byte-order mark.
 bool hn_file_is_json(Context *c, const DataFile *file, size_t *start);

@@ -83,6 +83,8 @@ HUNCH_API bool hunch_data_set(hunch_data *data, const char *name, const char *va
 // Reads an input from the CSV columns with these comma-separated headers.
 HUNCH_API bool hunch_data_bind_columns(hunch_data *data, const char *name, const char *headers,
                                        hunch_error *error);
+// Lets compiling read a large CSV file on this many threads, counting the caller's.
+HUNCH_API void hunch_data_use_threads(hunch_data *data, size_t threads);
 
 // Remembers what was last read from files, so that a model with the same inputs compiles without reading
 // them again, unless they have changed. One thread at a time.

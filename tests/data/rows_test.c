@@ -148,14 +148,29 @@ static hunch_status read_as_file(const char *text) {
     return trial.error.status;
 }
 
+// Long enough to be read in blocks.
+static hunch_status read_as_long_file(const char *text) {
+    enum { ROWS_OF_IT = 30000 };
+    static char file[2 + 4 * ROWS_OF_IT + 1] = "y\n";
+    for (size_t i = 0; i < ROWS_OF_IT; i++) memcpy(file + 2 + 4 * i, text, 4);
+    Trial trial = {0};
+    hunch_data *data = hunch_data_new(&trial.error);
+    if (data && hunch_data_add_text(data, "in", file, strlen(file), &trial.error) &&
+        try_reading(&trial, "y:r1", data))
+        assert_true(trial.inputs->count == ROWS_OF_IT && trial.inputs->values[ROWS_OF_IT / 2] == 2.5);
+    hunch_data_free(data);
+    hn_arena_free(&trial.arena);
+    return trial.error.status;
+}
+
 static void any_allocation_may_fail(void **state) {
     (void)state;
-    hunch_status (*const readers[])(const char *) = {read_as_stream, read_as_file};
-    for (size_t i = 0; i < 4; i++) {
+    hunch_status (*const readers[])(const char *) = {read_as_stream, read_as_file, read_as_long_file};
+    for (size_t i = 0; i < 5; i++) {
         size_t refusals = 0;
         for (doomed = allocations = 0; doomed <= allocations; doomed++) {
             allocations = 0;
-            hunch_status status = readers[i / 2](streams[i % 2]);
+            hunch_status status = readers[i / 2](i < 4 ? streams[i % 2] : "2.5\n");
             assert_true(status == HUNCH_OK || (status == HUNCH_NO_MEMORY && doomed < allocations));
             refusals += status == HUNCH_NO_MEMORY;
         }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from ._library import Floats, HunchError, Path, Pointer, call, doubles, encode, ffi, lib
+from ._library import Floats, HunchError, Path, Pointer, call, cores, doubles, encode, ffi, lib
 
 if TYPE_CHECKING:
     import pandas
@@ -81,6 +81,7 @@ def _add_source(handle: Pointer, source: Any) -> None:
 
 def make_data(data: Data, fix: Mapping[str, Any] | None = None) -> Pointer:
     handle = call(lib.hunch_data_new, free=lib.hunch_data_free)
+    lib.hunch_data_use_threads(handle, cores())
     for source in () if data is None else data if isinstance(data, list | tuple) else (data,):
         _add_source(handle, source)
     for name, value in (fix or {}).items():

@@ -1,0 +1,158 @@
+// Any thread splits the whole lines of a block and converts their numbers, on the guess that its first
+// newline ends a row. The reader then takes the blocks in order. It splits their ends itself, which shows
+// whether the guess was right, and splits the middle too if it was not.
+#include "data/csv_blocks.h"
+
+#include <string.h>
+
+#include "base/crew.h"
+
+enum {
+    BLOCK_BYTES = 1 << 15,
+    BYTES_FOR_A_THREAD = 1 << 19,
+    BLOCKS_FOR_A_THREAD = 8,
+    MOST_THREADS = 8  // beyond this, the reader cannot keep up
+};
+
+typedef struct {
+    char *buffer;
+    Cell bytes, middle;  // the second is NULL if the reader must split all of the first
+    Splitter splitter;
+    double *numbers;  // one for each of the splitter's cells
+} Block;
+
+// In each round, the reader takes one batch of blocks while the other is prepared.
+typedef struct {
+    CsvReader *reader;
+    const DataFile *file;
+    size_t offset;  // of the first block of `coming`
+    Block *ready, *coming;
+    size_t ready_count, batch_size;
+    bool *is_number;  // for each cell of a row
+    size_t width;
+    char separator, mark;
+    Crew *crew;
+    Context guard;  // the reader's, on whichever thread has it
+    bool has_failed;
+} Rounds;
+
+static Cell between(const char *from, const char *to) { return (Cell){from, (size_t)(to - from)}; }
+
+// A failure here is left for the reader to meet again, and report.
+static void prepare(const Rounds *rounds, Block *block, size_t offset) {
+    Splitter *splitter = &block->splitter;
+    Cell bytes = block->bytes = hn_try_file_piece(rounds->file, offset, block->buffer, BLOCK_BYTES);
+    block->middle = (Cell){0};
+    const char *first = bytes.length ? memchr(bytes.text, '\n', bytes.length) : NULL;
+    if (!first) return;
+    Cell middle = between(first + 1, (const char *)memrchr(bytes.text, '\n', bytes.length) + 1);
+    hn_splitter_start(splitter, rounds->separator);
+    if (!middle.length || hn_split(splitter, middle) != SPLIT_OK || hn_splitter_is_in_quotes(splitter))
+        return;
+    for (const CsvRow *row = splitter->rows; row < splitter->rows + splitter->row_count; row++)
+        hn_read_padded(row->cells, rounds->is_number, row->count < rounds->width ? row->count : rounds->width,
+                       rounds->mark, block->numbers + (row->cells - splitter->cells));
+    block->middle = middle;
+}
+
+static void feed(Context *c, CsvReader *reader, Cell bytes) {
+    if (bytes.length) hn_csv_feed(c, reader, bytes);
+}
+
+static void take_ready(Context *c, void *argument) {
+    const Rounds *rounds = argument;
+    CsvReader *reader = rounds->reader;
+    for (const Block *block = rounds->ready; block < rounds->ready + rounds->ready_count; block++) {
+        if (!block->bytes.length) break;
+        const char *at = block->bytes.text, *end = at + block->bytes.length;
+        if (block->middle.text) {
+            feed(c, reader, between(at, block->middle.text));
+            at = block->middle.text;
+        }
+        if (block->middle.text && !hn_splitter_is_in_quotes(&reader->splitter)) {
+            hn_csv_take_rows(c, reader, &block->splitter, block->numbers);
+            at += block->middle.length;
+        }
+        feed(c, reader, between(at, end));
+    }
+}
+
+static void do_job(void *argument, size_t worker, size_t index) {
+    (void)worker;
+    Rounds *rounds = argument;
+    if (index)
+        prepare(rounds, &rounds->coming[index - 1], rounds->offset + (index - 1) * BLOCK_BYTES);
+    else
+        rounds->has_failed = !hn_protect(&rounds->guard, take_ready, rounds);
+}
+
+// Stops at the first block that is not full, which is the end of the file or a failure to read it.
+static void run_rounds(Rounds *rounds) {
+    for (bool is_full = true; (is_full || rounds->ready_count) && !rounds->has_failed;) {
+        size_t count = is_full ? rounds->batch_size : 0;
+        rounds->mark = hn_csv_settled_mark(rounds->reader);
+        hn_crew_run(rounds->crew, 1 + count, do_job, rounds);
+        Block *prepared = rounds->coming;
+        rounds->coming = rounds->ready, rounds->ready = prepared;
+        for (rounds->ready_count = 0; is_full && rounds->ready_count < count; rounds->ready_count++) {
+            size_t length = prepared[rounds->ready_count].bytes.length;
+            rounds->offset += length;
+            is_full = length == BLOCK_BYTES;
+        }
+    }
+}
+
+static void mark_numbers(Rounds *rounds) {
+    const CsvReader *reader = rounds->reader;
+    for (size_t i = 0; i < reader->feeds.count; i++) {
+        const Feed *feed = &reader->feeds.items[i];
+        for (size_t k = 0; k < feed->cells.count && feed->column->request->as != READ_LABELS; k++)
+            rounds->is_number[reader->row_names + feed->cells.items[k]] = true;
+    }
+}
+
+// Returns the offset that it reached.
+static size_t read_blocks(Context *c, CsvReader *reader, const DataFile *file, size_t offset,
+                          size_t threads) {
+    Rounds rounds = {reader,
+                     file,
+                     offset,
+                     .batch_size = threads > 1 ? BLOCKS_FOR_A_THREAD * threads : 1,
+                     .width = reader->row_names + reader->header_width,
+                     .separator = reader->layout.separator,
+                     .guard = {.arena = c->arena, .error = c->error}};
+    Arena scratch = {0};
+    size_t count = 2 * rounds.batch_size;
+    Block *blocks = hn_arena_take(&scratch, count * sizeof *blocks);
+    bool has_memory = blocks && (rounds.is_number = hn_arena_take(&scratch, rounds.width));
+    for (size_t i = 0; has_memory && i < count; i++)
+        has_memory = (blocks[i].buffer = hn_arena_take(&scratch, BLOCK_BYTES)) &&
+                     (blocks[i].numbers = hn_arena_take(&scratch, BLOCK_BYTES * sizeof(double)));
+    if (has_memory) {
+        mark_numbers(&rounds);
+        rounds.ready = blocks, rounds.coming = blocks + rounds.batch_size;
+        rounds.crew = hn_crew_start(threads);
+        run_rounds(&rounds);
+        hn_crew_stop(rounds.crew);
+        for (size_t i = 0; i < count; i++) hn_splitter_release(&blocks[i].splitter);
+    }
+    hn_arena_free(&scratch);
+    if (!has_memory) hn_fail_no_memory(c);
+    if (rounds.has_failed) hn_escape(c);
+    return rounds.offset;
+}
+
+void hn_csv_read_file(Context *c, CsvReader *reader, const DataFile *file, size_t start, size_t threads) {
+    size_t useful = file->length / BYTES_FOR_A_THREAD;
+    if (threads > useful) threads = useful;
+    if (threads > MOST_THREADS) threads = MOST_THREADS;
+    char buffer[BLOCK_BYTES];
+    for (Cell piece; (piece = hn_file_piece(c, file, start, buffer, sizeof buffer)).length;) {
+        hn_csv_feed(c, reader, piece);
+        start += piece.length;
+        // The first row settles which cells are numbers.
+        if (reader->rows && start + 2 * sizeof buffer < file->length)
+            start = read_blocks(c, reader, file, start, threads);
+    }
+    hn_csv_feed(c, reader, (Cell){0});
+}
