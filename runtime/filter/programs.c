@@ -193,7 +193,8 @@ static StepProgram compile(Compiler *k, Variant variant) {
     size_t first = roots.count, end = first + k->columns.count + 1;
     for (size_t i = 0; i < outputs.count; i++) PUSH(b->c, roots, outputs.items[i]);
     hn_rebuild(b, roots.items, roots.count, &k->draws, multiply_by_inverse, NULL);
-    hn_optimise(b, roots.items, roots.count, &(Passes){.inverses = hn_pass_is_on(k->p->job, "inverses")});
+    hn_optimise(b, roots.items, roots.count,
+                &(Passes){.on[PASS_INVERSES] = hn_pass_is_on(k->p->job, PASS_INVERSES)});
     NodeMap varying = {0};
     for (int i = STEP_CARRIED; i <= STEP_DRAWN; i++)
         hn_map_node(b, &varying, k->inputs[i], hn_input(b, i, k->inputs[i]->length * block, false));
