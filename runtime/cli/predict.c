@@ -18,6 +18,7 @@ static Status predict(const Arguments *arguments, const SavedFit *saved, const h
         .threads = choose_threads(arguments),
         .interval = arguments->interval,
         .discard_draws = !arguments->output,
+        .no_diagnostics = !arguments->output && !arguments->json,
     };
     hunch_fit *predictions = hunch_predict(saved->model, saved->fit, &options, &error);
     Status status = predictions ? print_predictions(arguments, predictions) : report_error(&error);

@@ -314,9 +314,10 @@ HUNCH_API hunch_model *hunch_model_load(const char *folder, const hunch_model_op
 typedef struct {
     const hunch_data *data;  // new rows, and other values for inputs: the fitted rows are predicted
     uint64_t seed;
-    size_t threads;      // the caller's alone
-    double interval;     // 0.9
-    bool discard_draws;  // keep only the summary, so that memory stays bounded
+    size_t threads;       // the caller's alone
+    double interval;      // 0.9
+    bool discard_draws;   // keep only the summary, so that memory stays bounded
+    bool no_diagnostics;  // the summary has NaN for mcse, ESS and R-hat, which is quicker
 } hunch_predict_options;
 
 // A fit, summarised, whose variables are the observed ones: a draw of them for each draw of `fit`, whose

@@ -1,7 +1,7 @@
 // Fits a generalised Pareto distribution to the largest of some weights.
 #include "math/pareto.h"
 
-#include <math.h>
+#include "math/batches.h"
 
 enum { FEWEST_IN_TAIL = 5 };
 
@@ -41,24 +41,36 @@ static double excess(const ParetoTail *tail, size_t i) {
     return exp(tail->items[i].log_weight - tail->log_largest) - tail->cutoff;
 }
 
-static double shape_at(const ParetoTail *tail, double theta) {
-    double total = 0;
-    for (size_t i = 0; i < tail->count; i++) total += log1p(-theta * excess(tail, i));
-    return total / (double)tail->count;
+VECTORISED void add_logs(size_t groups, const double *restrict thetas, double x, double *restrict totals) {
+    for (size_t j = 0; j < groups * GROUP; j++) totals[j] += log1p(-thetas[j] * x);
+}
+
+// The shape that each theta implies. Both arrays hold BATCH numbers.
+static void find_shapes(const ParetoTail *tail, const double *thetas, size_t count, double *shapes) {
+    for (size_t j = 0; j < BATCH; j++) shapes[j] = 0;
+    for (size_t i = 0; i < tail->count; i++) add_logs(hn_groups_for(count), thetas, excess(tail, i), shapes);
+    for (size_t j = 0; j < count; j++) shapes[j] /= (double)tail->count;
 }
 
 // The posterior mean of theta = -k / scale on a grid: Zhang and Stephens (2009), Technometrics 51(3).
 static double mean_theta(const ParetoTail *tail) {
     double n = (double)tail->count, quartile = excess(tail, (size_t)(n / 4 + 0.5) - 1);
     double greatest = -INFINITY, total = 0, weighted = 0;
-    int points = 30 + (int)sqrt(n);
-    for (int j = 1; j <= points; j++) {
-        double theta = 1 / (1 - tail->cutoff) + (1 - sqrt(points / (j - 0.5))) / (3 * quartile);
-        double k = shape_at(tail, theta), fit = n * (log(-theta / k) - k - 1);
-        if (isnan(fit)) continue;
-        double fading = exp(fmin(greatest - fit, 0)), weight = exp(fmin(fit - greatest, 0));
-        total = total * fading + weight, weighted = weighted * fading + weight * theta;
-        greatest = fmax(greatest, fit);
+    size_t points = 30 + (size_t)sqrt(n);
+    for (size_t first = 0; first < points; first += BATCH) {
+        double thetas[BATCH] = {0}, shapes[BATCH];
+        size_t count = hn_batch_size(points - first);
+        for (size_t j = 0; j < count; j++)
+            thetas[j] = 1 / (1 - tail->cutoff) +
+                        (1 - sqrt((double)points / ((double)(first + j) + 0.5))) / (3 * quartile);
+        find_shapes(tail, thetas, count, shapes);
+        for (size_t j = 0; j < count; j++) {
+            double fit = n * (log(-thetas[j] / shapes[j]) - shapes[j] - 1);
+            if (isnan(fit)) continue;
+            double fading = exp(fmin(greatest - fit, 0)), weight = exp(fmin(fit - greatest, 0));
+            total = total * fading + weight, weighted = weighted * fading + weight * thetas[j];
+            greatest = fmax(greatest, fit);
+        }
     }
     return weighted / total;
 }
@@ -73,7 +85,9 @@ static ParetoTail fit_tail(const double *log_weights, size_t count, TailItem *sc
         return tail;
     while (tail.count && !(excess(&tail, 0) > 0)) tail.count--, tail.items++;
     if (tail.count < FEWEST_IN_TAIL) return tail;
-    double theta = mean_theta(&tail), k = shape_at(&tail, theta), n = (double)tail.count;
+    double theta = mean_theta(&tail), shapes[BATCH];
+    find_shapes(&tail, (double[BATCH]){theta}, 1, shapes);
+    double k = shapes[0], n = (double)tail.count;
     tail.scale = -k / theta;
     tail.k = isnan(k) ? INFINITY : (n * k + 5) / (n + 10);  // a weak prior at 0.5
     return tail;

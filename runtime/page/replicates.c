@@ -173,7 +173,9 @@ void hn_page_replicates(Page *page) {
          few.info.draws);
     hunch_error error;
     check.drawn = hunch_predict(
-        page->model, &few, &(hunch_predict_options){.seed = few.info.seed, .threads = page->threads}, &error);
+        page->model, &few,
+        &(hunch_predict_options){.seed = few.info.seed, .threads = page->threads, .no_diagnostics = true},
+        &error);
     if (!check.drawn) {
         hn_page_excuse(page, "That failed:", &error);
         return;

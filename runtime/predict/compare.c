@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "math/batches.h"
 #include "math/pareto.h"
 #include "predict/comparison.h"
 #include "predict/pointwise.h"
@@ -160,10 +161,18 @@ static void find_points(Context *c, Comparer *m) {
 
 // ---- One fit's score ----
 
-static double log_sum_exp(const double *x, size_t count) {
-    double peak = x[0], total = 0;
-    for (size_t i = 1; i < count; i++) peak = x[i] > peak ? x[i] : peak;
-    for (size_t i = 0; i < count; i++) total += exp(x[i] - peak);
+VECTORISED double log_sum_exp(const double *x, size_t count) {
+    double peaks[GROUP], totals[GROUP] = {0}, peak = x[count - 1], total = 0;
+    size_t whole = count / GROUP * GROUP;
+    for (size_t j = 0; j < GROUP; j++) peaks[j] = peak;
+    for (size_t i = 0; i < whole; i += GROUP)
+        for (size_t j = 0; j < GROUP; j++) peaks[j] = x[i + j] > peaks[j] ? x[i + j] : peaks[j];
+    for (size_t j = 0; j < GROUP; j++) peak = fmax(peak, peaks[j]);
+    for (size_t i = whole; i < count; i++) peak = fmax(peak, x[i]);
+    for (size_t i = 0; i < whole; i += GROUP)
+        for (size_t j = 0; j < GROUP; j++) totals[j] += exp(x[i + j] - peak);
+    for (size_t j = 0; j < GROUP; j++) total += totals[j];
+    for (size_t i = whole; i < count; i++) total += exp(x[i] - peak);
     return peak + log(total);
 }
 

@@ -274,7 +274,8 @@ static void run(Predictor *p) {
     for (size_t i = 0; result->values && i < info->chains * info->draws; i++)
         result->values[i * info->draw_stride] = 0;
     p->plan = (ColumnPlan){info->chains, info->draws, p->options.interval,
-                           .scores = hn_normal_scores(info->chains, info->draws)};
+                           .scores = hn_normal_scores(info->chains, info->draws),
+                           .skips_diagnostics = p->options.no_diagnostics};
     p->summarisers = hn_allocate(p->options.threads, sizeof(Summariser *));
     result->columns = hn_allocate(info->draw_stride, sizeof(Column));
     hn_require(c, (p->plan.scores && p->summarisers && result->columns) || hn_no_memory(c->error));

@@ -99,6 +99,10 @@ static double ess_of_series(Summariser *s) {
     return hn_ess(&s->mixing, s->series, hn_centre_chains(&s->mixing, s->series));
 }
 
+static bool can_diagnose(const Summariser *s) {
+    return s->plan->draws >= FEWEST_DRAWS && !s->plan->skips_diagnostics;
+}
+
 // Works about the median and in units of the farthest draw, so that nothing cancels or overflows.
 static void find_moments(Summariser *s, Column *column) {
     hunch_summary *out = &column->summary;
@@ -115,7 +119,7 @@ static void find_moments(Summariser *s, Column *column) {
     out->mean = out->q50 + mean / per_unit;
     out->sd = sqrt(squares / (count - 1)) / per_unit;
     column->largest_share = 1 / squares;
-    if (s->plan->draws >= FEWEST_DRAWS) out->mcse = out->sd / sqrt(ess_of_series(s));
+    if (can_diagnose(s)) out->mcse = out->sd / sqrt(ess_of_series(s));
 }
 
 static void drop_middle_draws(Summariser *s) {
@@ -203,6 +207,6 @@ Column hn_summarise_column(Summariser *s, const double *values) {
     }
     find_moments(s, &column);
     column.divergence_shift = divergence_shift(s->plan, values, out->q50);
-    if (s->plan->draws >= FEWEST_DRAWS && !s->plan->skips_diagnostics) diagnose(s, &column);
+    if (can_diagnose(s)) diagnose(s, &column);
     return column;
 }

@@ -94,7 +94,7 @@ static void summary(const hunch_model *none) { (void)none, hunch_fit_free(load(w
 
 static void predict(const hunch_model *model) {
     hunch_fit *fit = load(words[1]);
-    hunch_predict_options options = {.seed = 1, .discard_draws = true};
+    hunch_predict_options options = {.seed = 1, .discard_draws = true, .no_diagnostics = true};
     hunch_fit_free(need(hunch_predict(model, fit, &options, &error)));
     hunch_fit_free(fit);
 }
