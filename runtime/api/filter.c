@@ -40,10 +40,9 @@ static void take_step(Filtering *f, Generation *generation) {
     }
     f->step_ess[f->steps_done++] = hn_swarm_ess(&t->swarm);
     hn_note_ess(&f->verdict, hn_swarm_ess(&t->swarm), f->steps_done);
-    if (generation)
-        hn_record_generation(generation, &t->swarm);
-    else
-        hn_summarise_swarm(t, step);
+    if (generation) hn_record_generation(generation, &t->swarm);
+    // The smoother cannot see for itself the error that a slow state has inherited.
+    if (!generation || t->legacies.older.count) hn_summarise_swarm(t, step, &f->verdict);
 }
 
 static void add_variable(const Filtering *f, Context *c, const SavedVariable *saved) {

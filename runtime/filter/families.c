@@ -7,7 +7,7 @@
 // longer lag, and fewer families to estimate from.
 #define RENEWAL 0.03
 
-static Partition even_partition(size_t particles) {
+Partition hn_even_partition(size_t particles) {
     Partition partition = {0};
     for (size_t i = 0; i <= FAMILIES; i++) partition.starts[i] = (uint32_t)(i * particles / FAMILIES);
     for (size_t i = 0; i < FAMILIES; i++)
@@ -17,7 +17,7 @@ static Partition even_partition(size_t particles) {
 }
 
 void hn_start_families(Families *families, size_t particles) {
-    Partition even = even_partition(particles);
+    Partition even = hn_even_partition(particles);
     *families = (Families){even, even, even, even.drift, 0};
 }
 
@@ -35,6 +35,14 @@ static double variance_since(const Partition *partition) {
 
 double hn_evidence_error(const Families *families) {
     return sqrt(fmax(families->settled_variance + variance_since(&families->older), 0));
+}
+
+double hn_variance_by_family(const Partition *partition, const Swarm *swarm, const double *pulls) {
+    const uint32_t *starts = partition->starts;
+    double square = 0;
+    for (size_t i = 0; i < FAMILIES; i++)
+        square += pow(hn_total_of(swarm->kernels, pulls + starts[i], starts[i + 1] - starts[i]), 2);
+    return square / fmax(1 - hn_concentration(partition), 1.0 / FAMILIES);
 }
 
 // Moves each start to the first particle whose ancestor is not before it. The searches go side by side.
@@ -68,13 +76,18 @@ static void inherit(Partition *partition, const Swarm *swarm) {
 }
 
 void hn_inherit_families(Families *families, const Swarm *swarm) {
-    if (!swarm->was_resampled) return;
     if (swarm->plan->first_carried.count) inherit(&families->first, swarm);
     inherit(&families->older, swarm);
     inherit(&families->newer, swarm);
-    if (hn_concentration(&families->newer) < families->even_concentration + RENEWAL) return;
+}
+
+bool hn_families_are_due(const Families *families) {
+    return hn_concentration(&families->newer) >= families->even_concentration + RENEWAL;
+}
+
+void hn_renew_families(Families *families, size_t particles) {
     families->settled_variance += variance_since(&families->older) - variance_since(&families->newer);
-    families->older = families->newer, families->newer = even_partition(swarm->count);
+    families->older = families->newer, families->newer = hn_even_partition(particles);
 }
 
 void hn_weigh_families(Families *families, const Swarm *swarm) { weigh(&families->older, swarm); }

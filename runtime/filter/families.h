@@ -23,13 +23,19 @@ typedef struct {
     double settled_variance;    // of the log evidence, from before `older` was made
 } Families;
 
+Partition hn_even_partition(size_t particles);
 void hn_start_families(Families *families, size_t particles);
 // After each resampling.
 void hn_inherit_families(Families *families, const Swarm *swarm);
+// Whether it is time to part the particles anew.
+bool hn_families_are_due(const Families *families);
+void hn_renew_families(Families *families, size_t particles);
 // Between a move and the reading of any error.
 void hn_weigh_families(Families *families, const Swarm *swarm);
 
 double hn_evidence_error(const Families *families);
+// Of a weighted total. A pull is a particle's weight times its value's distance from the mean.
+double hn_variance_by_family(const Partition *partition, const Swarm *swarm, const double *pulls);
 // The sum of the squared shares: 1 over the effective number of families.
 double hn_concentration(const Partition *partition);
 bool hn_families_fit(const Families *families, size_t particles);

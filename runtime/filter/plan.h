@@ -89,7 +89,7 @@ typedef struct {
     const TimeStep *steps;
     size_t step_count;
     LIST(Template *) templates;
-    size_t most_columns;
+    size_t most_columns, most_kept;
     Saved results;
 
     Portions parameters, path;

@@ -1,4 +1,5 @@
-// A stream's state as bytes: a header, the recent rows, the log weights, the particles and a checksum.
+// A stream's state as bytes: a header, the recent rows, the log weights, the particles, their legacies and a
+// checksum.
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -14,27 +15,25 @@ typedef struct {
     uint64_t seed, rows_taken, steps_taken;
     double greatest, log_evidence;
     Families families;
+    uint64_t heirlooms[2];  // of the older and the newer legacy
+    double shares[2];
 } Header;
 
-enum { PARTS = 3 };
+enum { PARTS = 5 };
 
 typedef struct {
     double *values[PARTS];
     size_t bytes[PARTS], total;
 } Body;
 
-static size_t most_kept(const Plan *plan) {
-    size_t most = plan->first_carried.count;
-    for (size_t i = 0; i < plan->templates.count; i++)
-        if (plan->templates.items[i]->kept > most) most = plan->templates.items[i]->kept;
-    return most;
-}
-
-static Body body_of(const hunch_stream *s) {
+static Body body_of(const hunch_stream *s, const uint64_t heirlooms[2]) {
     const Swarm *swarm = &s->t.swarm;
-    Body body = {{s->recent, swarm->log_weights, swarm->columns},
-                 {(s->schedule.lags + 1) * s->row_length, swarm->count, most_kept(s->t.plan) * swarm->stride},
-                 sizeof(Header) + sizeof(uint64_t)};
+    const Legacies *legacies = &s->t.legacies;
+    Body body = {
+        {s->recent, swarm->log_weights, swarm->columns, legacies->older.heirlooms, legacies->newer.heirlooms},
+        {(s->schedule.lags + 1) * s->row_length, swarm->count, s->t.plan->most_kept * swarm->stride,
+         heirlooms[0] * swarm->stride, heirlooms[1] * swarm->stride},
+        sizeof(Header) + sizeof(uint64_t)};
     for (size_t i = 0; i < PARTS; i++) body.total += body.bytes[i] *= sizeof(double);
     return body;
 }
@@ -55,7 +54,8 @@ void hn_prepare_state(hunch_stream *s) {
         for (size_t i = 0; i < input->label_count; i++) hash = mix_text(hash, input->labels[i]);
     }
     s->fingerprint = hash;
-    s->state = hn_alloc(&s->t.job->c, body_of(s).total, 1);
+    s->state =
+        hn_alloc(&s->t.job->c, body_of(s, (uint64_t[]){s->t.legacies.room, s->t.legacies.room}).total, 1);
 }
 
 static Header header_of(const hunch_stream *s) {
@@ -72,14 +72,16 @@ static Header header_of(const hunch_stream *s) {
                      swarm->steps_taken,
                      swarm->tally.greatest,
                      swarm->log_evidence,
-                     s->t.families};
+                     s->t.families,
+                     {s->t.legacies.older.count, s->t.legacies.newer.count},
+                     {s->t.legacies.older.share, s->t.legacies.newer.share}};
     memcpy(header.magic, MAGIC, sizeof MAGIC);
     return header;
 }
 
 const void *hunch_stream_state(hunch_stream *s, size_t *size) {
     Header header = header_of(s);
-    Body body = body_of(s);
+    Body body = body_of(s, header.heirlooms);
     char *next = mempcpy(s->state, &header, sizeof header);
     for (size_t i = 0; i < PARTS; i++) next = mempcpy(next, body.values[i], body.bytes[i]);
     uint64_t checksum = hn_hash(s->state, (size_t)(next - s->state)) + s->is_extinct;
@@ -125,8 +127,9 @@ static bool check_state(const hunch_stream *s, const char *state, size_t size, H
                         STATE_FORMAT);
     bool is_whole = checksum == hn_hash(state, size - sizeof checksum);
     if (is_whole && !check_options(saved, &own, error)) return false;
-    Body body = body_of(s);
-    return (is_whole && size == body.total &&
+    Body body = body_of(s, saved->heirlooms);
+    return (is_whole && saved->heirlooms[0] <= s->t.legacies.room &&
+            saved->heirlooms[1] <= s->t.legacies.room && size == body.total &&
             is_consistent(s, saved, state + sizeof *saved + body.bytes[0])) ||
            hn_error(error, HUNCH_BAD_INPUT, "the state is damaged");
 }
@@ -135,10 +138,12 @@ bool hunch_stream_restore(hunch_stream *s, const void *state, size_t size, hunch
     Header saved = {0};
     if (!check_state(s, state, size, &saved, error)) return false;
     Swarm *swarm = &s->t.swarm;
-    Body body = body_of(s);
+    Body body = body_of(s, saved.heirlooms);
     const char *next = (const char *)state + sizeof saved;
     for (size_t i = 0; i < PARTS; next += body.bytes[i++]) memcpy(body.values[i], next, body.bytes[i]);
     s->rows_taken = saved.rows_taken, s->is_extinct = false, s->t.families = saved.families;
+    s->t.legacies.older.count = saved.heirlooms[0], s->t.legacies.newer.count = saved.heirlooms[1];
+    s->t.legacies.older.share = saved.shares[0], s->t.legacies.newer.share = saved.shares[1];
     swarm->seed = saved.seed, swarm->steps_taken = saved.steps_taken;
     swarm->tally.greatest = saved.greatest, swarm->log_evidence = saved.log_evidence;
     hn_weigh_swarm(swarm);

@@ -268,7 +268,7 @@ static const hunch_fit *take_row(const Arrival *a) {
     if (!check_row(a)) return NULL;
     memcpy(recent_row(s, ++s->rows_taken), s->row, s->row_length * sizeof(double));
     const RowPlan *row = &s->schedule.rows[s->rows_taken - extra_rows(s)];
-    s->verdict.step = 0;
+    s->verdict.step = 0, s->verdict.worn = NULL;
     for (size_t i = row->first; i < row->end; i++) {
         const TimeStep *step = &s->t.plan->steps[i];
         Move move = ready_move(s, step, step + (row->end - row->first));
@@ -279,7 +279,7 @@ static const hunch_fit *take_row(const Arrival *a) {
         }
         hn_note_ess(&s->verdict, s->step_ess[i - row->first] = hn_swarm_ess(&s->t.swarm),
                     s->t.swarm.steps_taken);
-        hn_summarise_swarm(&s->t, step);
+        hn_summarise_swarm(&s->t, step, &s->verdict);
     }
     show_results(s, row);
     show_verdict(s, row);

@@ -221,6 +221,7 @@ static const Template *template_of(Tracer *t, size_t carried) {
     template->index = plan->templates.count;
     PUSH(t->c, plan->templates, template);
     if (template->column_count > plan->most_columns) plan->most_columns = template->column_count;
+    if (template->kept > plan->most_kept) plan->most_kept = template->kept;
     return template;
 }
 
@@ -266,7 +267,7 @@ static void carry_parameters(Tracer *t, bool only_used) {
             PUSH(t->c, plan->first_carried, (uint32_t)(portion->offset + k));
         }
     }
-    plan->most_columns = t->carried.count;
+    plan->most_columns = plan->most_kept = t->carried.count;
 }
 
 void hn_trace_steps(Planner *p) {

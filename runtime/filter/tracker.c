@@ -109,6 +109,7 @@ void hn_open_tracker(Tracker *t, const char *method) {
                   (SwarmOptions){options->particles, options->threads, t->scheme, options->resample_below});
     hn_start_swarm(&t->swarm, options->seed);
     hn_start_families(&t->families, options->particles);
+    t->legacies = hn_new_legacies(c, &t->swarm, t->plan->most_kept);
     if (options->parameters) deal_parameters(t);
     t->weighings = NEW_ARRAY(c, Weighing, t->swarm.worker_count);
     for (size_t i = 0; i < t->swarm.worker_count && !options->no_summary; i++)
@@ -125,9 +126,17 @@ void hn_close_tracker(Tracker *t) {
     hunch_fit_free(t->fit);
 }
 
+static void follow_ancestry(Tracker *t, const Template *coming) {
+    hn_inherit_families(&t->families, &t->swarm);
+    hn_inherit_legacies(&t->legacies, &t->swarm);
+    if (!hn_families_are_due(&t->families)) return;
+    if (!t->options.no_summary) hn_renew_legacies(&t->legacies, &t->families, &t->swarm, coming->carried);
+    hn_renew_families(&t->families, t->swarm.count);
+}
+
 bool hn_track(Tracker *t, Move move) {
     hn_resample_swarm(&t->swarm);
-    hn_inherit_families(&t->families, &t->swarm);
+    if (t->swarm.was_resampled) follow_ancestry(t, move.template);
     return hn_move_swarm(&t->swarm, move);
 }
 
@@ -139,6 +148,15 @@ typedef struct {
     const void *user;
 } Summarising;
 
+// A smoothed state is known no better, for its spread, than the filtered one that it replaces.
+static void replace_summary(const Summarising *s, const Weighing *w, hunch_summary *place,
+                            hunch_summary summary) {
+    double least =
+        s->t->options.smooth && place->ess_bulk > 0 ? summary.sd * summary.sd / place->ess_bulk : 0;
+    if (summary.sd > 0) hn_set_error(&summary, fmax(s->variance(s->user, w), least));
+    *place = summary;
+}
+
 static void summarise_report(void *argument, size_t worker, size_t report) {
     const Summarising *s = argument;
     const Tracker *t = s->t;
@@ -147,11 +165,9 @@ static void summarise_report(void *argument, size_t worker, size_t report) {
     if (!variable) return;
     const Weighing *w = &t->weighings[worker];
     const double *x = s->columns + s->step->template->report_columns[report] * t->swarm.stride;
-    t->summaries[column] = hn_summarise_weighted(w, x, variable->kind == HUNCH_INT);
-    if (t->summaries[column].sd > 0) hn_set_error(&t->summaries[column], s->variance(s->user, w));
-    if (variable->kind != HUNCH_ANGLE) return;
-    t->directions[column] = hn_summarise_weighted_angles(w, x);
-    if (t->directions[column].sd > 0) hn_set_error(&t->directions[column], s->variance(s->user, w));
+    replace_summary(s, w, &t->summaries[column], hn_summarise_weighted(w, x, variable->kind == HUNCH_INT));
+    if (variable->kind == HUNCH_ANGLE)
+        replace_summary(s, w, &t->directions[column], hn_summarise_weighted_angles(w, x));
 }
 
 void hn_summarise_reports(Tracker *t, const TimeStep *step, const double *columns, MeanVariance *variance,
@@ -162,21 +178,25 @@ void hn_summarise_reports(Tracker *t, const TimeStep *step, const double *column
 }
 
 // Chance may bring the families' spread below what independent particles would have.
-static double variance_by_family(const void *partition, const Weighing *w) {
-    const uint32_t *starts = ((const Partition *)partition)->starts;
-    double square = 0;
-    for (size_t i = 0; i < FAMILIES; i++)
-        square += pow(hn_total_of(w->kernels, w->pulls + starts[i], starts[i + 1] - starts[i]), 2);
-    square /= fmax(1 - hn_concentration(partition), 1.0 / FAMILIES);
-    return fmax(square, hn_dot_of(w->kernels, w->pulls, w->pulls, w->count)) / (w->total * w->total);
+static double variance_by_ancestry(const void *tracker, const Weighing *w) {
+    const Tracker *t = tracker;
+    double recent = fmax(hn_variance_by_family(&t->families.older, &t->swarm, w->pulls),
+                         hn_dot_of(w->kernels, w->pulls, w->pulls, w->count));
+    return (recent + hn_inherited_variance(&t->legacies, &t->swarm, w->pulls)) / (w->total * w->total);
 }
 
-void hn_summarise_swarm(Tracker *t, const TimeStep *step) {
+void hn_summarise_swarm(Tracker *t, const TimeStep *step, Verdict *verdict) {
     if (t->options.no_summary) return;
     hn_weigh_families(&t->families, &t->swarm);
     for (Weighing *w = t->weighings; w < t->weighings + t->swarm.worker_count; w++)
         w->weights = t->swarm.weights, w->total = t->swarm.tally.total, w->ess = hn_swarm_ess(&t->swarm);
-    hn_summarise_reports(t, step, t->swarm.columns, variance_by_family, &t->families.older);
+    hn_summarise_reports(t, step, t->swarm.columns, variance_by_ancestry, t);
+    if (verdict->worn || t->legacies.older.share < 1.0 / LEAST_ESS) return;
+    for (size_t i = 0; i < step->template->report_count; i++) {
+        const SavedVariable *variable = t->variable_of[step->reports[i]];
+        if (variable && t->summaries[step->reports[i]].ess_bulk < LEAST_ESS)
+            verdict->worn = variable->name, verdict->worn_step = t->swarm.steps_taken;
+    }
 }
 
 void hn_make_room_for_results(Context *c, const Tracker *t, size_t columns) {
@@ -243,6 +263,14 @@ void hn_judge_tracker(const Tracker *t, Verdict *v) {
                     is_fatal ? "The estimates at" : "warning: the estimates at", v->step, v->least_ess,
                     t->swarm.count, t->job->proposal ? "." : ", or a --proposal that reads the observation.");
         *(is_fatal ? &v->problem : &v->cautions[v->caution_count++]) = v->text;
+    }
+    if (v->worn && !v->problem) {
+        hn_snprintf(v->text, sizeof v->text,
+                    "'%.100s' forgets its past so slowly that by step %" PRIu64
+                    " it rests on the draws of fewer "
+                    "than %d of the %zu particles. Try more --particles, or fit it with 'hunch sample'.",
+                    v->worn, v->worn_step, LEAST_ESS, t->swarm.count);
+        v->problem = v->text, v->caution_count = 0;
     }
     if (t->plan->first_carried.count && hn_concentration(&t->families.first) > 1.0 / LEAST_ESS)
         v->cautions[v->caution_count++] =

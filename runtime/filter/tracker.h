@@ -2,7 +2,7 @@
 #ifndef HN_FILTER_TRACKER_H
 #define HN_FILTER_TRACKER_H
 
-#include "filter/families.h"
+#include "filter/legacy.h"
 #include "filter/weighted.h"
 #include "report/fit.h"
 
@@ -15,6 +15,7 @@ typedef struct {
     Scheme scheme;
     Swarm swarm;
     Families families;
+    Legacies legacies;
     Weighing *weighings;  // by worker
 
     // By column of the plan's results.
@@ -39,8 +40,6 @@ typedef double MeanVariance(const void *user, const Weighing *w);
 // Summarises a step's reports, from its columns, with the weights that the weighings hold.
 void hn_summarise_reports(Tracker *t, const TimeStep *step, const double *columns, MeanVariance *variance,
                           const void *user);
-// The same for the swarm as it is now.
-void hn_summarise_swarm(Tracker *t, const TimeStep *step);
 
 // In the fit's own context.
 void hn_make_room_for_results(Context *c, const Tracker *t, size_t columns);
@@ -61,7 +60,9 @@ void hn_explain_extinction(Swarm *swarm, Extinction extinction, hunch_error *err
 // What is wrong with a run, if anything. The text lies in this struct.
 typedef struct {
     double least_ess;
-    uint64_t step;  // at which it was least
+    uint64_t step;     // at which it was least
+    const char *worn;  // the first variable whose spread has been lost to resampling
+    uint64_t worn_step;
     const char *problem, *cautions[2];
     size_t caution_count;
     char text[400];
@@ -70,6 +71,8 @@ typedef struct {
 static inline void hn_note_ess(Verdict *verdict, double ess, uint64_t step) {
     if (!verdict->step || ess < verdict->least_ess) verdict->least_ess = ess, verdict->step = step;
 }
+// Summarises a step's reports from the swarm as it is now.
+void hn_summarise_swarm(Tracker *t, const TimeStep *step, Verdict *verdict);
 void hn_judge_tracker(const Tracker *t, Verdict *verdict);
 
 #endif

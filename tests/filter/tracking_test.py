@@ -59,6 +59,24 @@ class Series(FilterTest):
         flags = "--smooth", "--particles", 1000
         self.assert_covers([self.filter(MODEL, *flags, data={"y": YS}, seed=s) for s in range(30)], SMOOTHED)
 
+    def test_the_errors_of_a_slow_state_cover(self):
+        # Nothing observes the drift, so it keeps its prior and loses particles at every resampling.
+        model = (
+            WALK
+            + """drift[1] ~ normal(0, 1)
+        for t in 2:T { drift[t] ~ normal(drift[t - 1], 0.001) }
+        y ~ normal(x, 0.5)"""
+        )
+        flags, data = ("--save", "drift", "--particles"), {"y": [math.sin(t) for t in range(200)]}
+        fits = [self.filter(model, *flags, 1000, data=data, seed=s, status=(0, 3)) for s in range(100)]
+        rows = [fit["variables"]["drift[200]"] for fit in fits]
+        claimed, real = (math.hypot(*(row[key] for row in rows)) for key in ("mcse", "mean"))
+        self.assertTrue(0.8 < claimed / real < 1.3, claimed / real)
+        self.assertIn("'drift' forgets", self.filter(model, *flags, 250, data=data, status=3)["problem"])
+        lines, flags = lines_of(data), (*flags, 1500)
+        parts = [self.stream(model, part, *flags, "--state", "state") for part in (lines[:170], lines[170:])]
+        self.assertEqual(parts[0] + parts[1], self.stream(model, lines, *flags))
+
     def assert_covers(self, fits, moments):
         rows = [(fit["variables"][f"x[{t}]"], m) for fit in fits for t, (m, _) in enumerate(moments, 1)]
         covered = statistics.mean(abs(row["mean"] - mean) < 2 * row["mcse"] for row, mean in rows)
