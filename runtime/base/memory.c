@@ -12,7 +12,13 @@
 
 #include "hunch.h"
 
-enum { VECTOR_BYTES = 64, BLOCK_BYTES = 1 << 16, OWN_BLOCK_BYTES = BLOCK_BYTES / 4, CHECKED_BYTES = 1 << 27 };
+enum {
+    VECTOR_BYTES = 64,
+    FIRST_BLOCK_BYTES = 1 << 12,
+    BLOCK_BYTES = 1 << 16,
+    OWN_BLOCK_BYTES = BLOCK_BYTES / 4,
+    CHECKED_BYTES = 1 << 27
+};
 
 #ifdef __SANITIZE_ADDRESS__
 enum { RED_ZONE = 16 };
@@ -97,11 +103,16 @@ static char *add_block(Arena *arena, size_t bytes) {
 void *hn_arena_take(Arena *arena, size_t bytes) {
     if (bytes >= OWN_BLOCK_BYTES) return add_block(arena, bytes);
     if (!arena->next || (size_t)(arena->end - arena->next) < bytes + VECTOR_BYTES + RED_ZONE) {
-        char *block = add_block(arena, BLOCK_BYTES);
+        // Many arenas stay small, and calloc may touch every page of a block.
+        size_t size = arena->block_bytes ? 2 * arena->block_bytes : FIRST_BLOCK_BYTES;
+        while (size < 2 * bytes) size *= 2;
+        if (size > BLOCK_BYTES) size = BLOCK_BYTES;
+        char *block = add_block(arena, size);
         if (!block) return NULL;
-        ASAN_POISON_MEMORY_REGION(block, BLOCK_BYTES);
+        ASAN_POISON_MEMORY_REGION(block, size);
         arena->next = block;
-        arena->end = block + BLOCK_BYTES;
+        arena->end = block + size;
+        arena->block_bytes = size;
     }
     char *start = align_up(arena->next, bytes >= VECTOR_BYTES ? VECTOR_BYTES : 16);
     arena->next = start + bytes + RED_ZONE;

@@ -28,8 +28,9 @@ size_t hn_memory_size(void);
 typedef struct {
     struct ArenaBlock *blocks;
     char *next, *end;
-    size_t total;    // bytes taken from the heap
-    Budget *budget;  // or NULL
+    size_t block_bytes;  // of the block that those are in
+    size_t total;        // bytes taken from the heap
+    Budget *budget;      // or NULL
 } Arena;
 
 // Zeroed and aligned to 16 bytes, or to 64 from 64 bytes up. NULL on failure.

@@ -10,6 +10,7 @@
 
 enum {
     FEWEST_PAIRS = 16,
+    MOST_MATCHING_PAIRS = 64,
     MOST_PAIRS = 4096,
     MOST_STAGES = 100,
     STEPS_IN_A_STAGE = 30,
@@ -21,10 +22,13 @@ static const double most_stage_cost = 1e8, cost_for_threads = 2e5, least_shift =
 typedef struct {
     Run *run;
     size_t n, padded, pairs;
-    Axes fit;           // as the stage began
-    Axes step;          // what the optimiser has made of the standard normal, in those coordinates
-    Axes trial;         // the two together
-    Axes pull;          // the gradient of the mean log density, in the trial's centre and axes
+    Axes fit;    // as the stage began
+    Axes step;   // what the optimiser has made of the standard normal, in those coordinates
+    Axes trial;  // the two together
+    Axes pull;   // the gradient of the mean log density, in the trial's centre and axes
+    // For a mean field near the Laplace approximation: that one's axes about 0, in which its centre is moved.
+    const Axes *correlations;
+    bool is_evaluated;  // the arrays below hold the next trial's results already
     double *normals;    // a padded vector for each pair, which is drawn with both signs
     double *gradients;  // two for each pair
     double *densities, *scratch;
@@ -48,7 +52,9 @@ static void evaluate_pairs(void *argument, size_t worker_index, size_t job) {
 // Up to a constant.
 static double trial_elbo(Vi *vi) {
     bool is_long = 2 * (double)vi->pairs * hn_evaluation_cost(vi->run->target) > cost_for_threads;
-    hn_crew_run(is_long ? vi->run->crew : NULL, vi->pairs / PAIRS_IN_A_JOB, evaluate_pairs, vi);
+    if (!vi->is_evaluated)
+        hn_crew_run(is_long ? vi->run->crew : NULL, vi->pairs / PAIRS_IN_A_JOB, evaluate_pairs, vi);
+    vi->is_evaluated = false;
     double total = 0;
     for (size_t pair = 0; pair < vi->pairs; pair++) total += vi->densities[pair];
     return total / (2 * (double)vi->pairs) + hn_axes_log_volume(&vi->trial);
@@ -75,7 +81,9 @@ static size_t parameter_count(const Vi *vi) {
 static void set_trial(Vi *vi, const double *parameters) {
     const double *rest = parameters + 2 * vi->n;
     memcpy(vi->step.centre, parameters, vi->n * sizeof(double));
+    if (vi->correlations) hn_to_position(vi->correlations, vi->step.centre, vi->scratch);
     for (size_t j = 0; j < vi->n; j++) {
+        if (vi->correlations) vi->step.centre[j] = vi->scratch[j] / *hn_axis_scale(&vi->fit, j);
         *hn_axis_scale(&vi->step, j) = exp(M_SQRT1_2 * parameters[vi->n + j]);
         for (size_t i = 0; !vi->fit.is_diagonal && i < j; i++) vi->step.axes[i + j * vi->padded] = *rest++;
     }
@@ -89,7 +97,7 @@ static void evaluate(void *user, Point *point) {
     if (!isfinite(point->log_density)) return;
     average_gradients(vi);
     double *rest = point->gradient + 2 * vi->n;
-    hn_pull_gradient(&vi->fit, vi->pull.centre, vi->scratch);
+    hn_pull_gradient(vi->correlations ? vi->correlations : &vi->fit, vi->pull.centre, vi->scratch);
     memcpy(point->gradient, vi->scratch, vi->n * sizeof(double));
     for (size_t j = 0; j < vi->n; j++) {
         if (j == 0 || !vi->fit.is_diagonal)
@@ -145,6 +153,16 @@ static void try_laplace(Vi *vi, const Axes *peak) {
     }
 }
 
+// The search starts with the trial just made, and knows the curvature.
+static void stay_near(Vi *vi, const Axes *peak) {
+    vi->is_evaluated = true;
+    if (!vi->fit.is_diagonal) return;
+    Axes *correlations = hn_copy(&vi->run->context, peak, 1, sizeof *peak);
+    correlations->centre = hn_new_vector(&vi->run->context, vi->n);
+    vi->correlations = correlations;
+    vi->ascent.is_whitened = true;
+}
+
 // From the Laplace approximation, unless the mode is a spike or is not to be had.
 static void start(Vi *vi) {
     Run *run = vi->run;
@@ -156,7 +174,10 @@ static void start(Vi *vi) {
         bool is_near = fabs(trial_elbo(vi) - if_gaussian) < 1 + n / 10;
         if (!is_near) laplace_elbo = narrow(vi);
         hn_copy_axes(&vi->fit, &vi->trial);
-        if (is_near) return;
+        if (is_near) {
+            stay_near(vi, &peak.axes);
+            return;
+        }
     }
     Axes plain = hn_new_axes(&run->context, vi->n, true);
     hn_start_worker(run);
@@ -165,11 +186,18 @@ static void start(Vi *vi) {
     if (!(narrow(vi) < laplace_elbo)) hn_copy_axes(&vi->fit, &vi->trial);
 }
 
+// Enough to match the whole covariance, which spares a mean field several stages, unless that takes many.
+static size_t fewest_pairs(const Vi *vi) {
+    size_t matching = 2 * vi->padded;
+    if (!vi->fit.is_diagonal) return FEWEST_PAIRS + matching;
+    return matching > FEWEST_PAIRS && matching <= MOST_MATCHING_PAIRS ? matching : FEWEST_PAIRS;
+}
+
 // False if it never settled. `shift` is how far the last stage moved the mean, in standard deviations.
 static bool fit(Vi *vi, double *shift) {
     double n = (double)vi->n,
            cost = 2 * hn_evaluation_cost(vi->run->target) + (vi->fit.is_diagonal ? n : n * n / 2);
-    size_t fewest = FEWEST_PAIRS + (vi->fit.is_diagonal ? 0 : 2 * vi->padded);
+    size_t fewest = fewest_pairs(vi);
     double most = fmax(fmin(most_stage_cost / cost, MOST_PAIRS), 4 * (double)fewest),
            least_gain = 0.1 + 0.002 * n;
     Rng rng;

@@ -9,6 +9,7 @@
 
 // DOUBT is 0 if the fast program's assumptions held and its gradient is finite.
 enum { VALUE, DERIVATIVE, DOUBT };
+enum { LEAST_COST_OF_VALUE_PROGRAM = 2000 };
 
 typedef struct {
     Order order;
@@ -111,7 +112,7 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
     Node *failures = hn_assume_likely(b, &fast[VALUE], 1);
     Node *both[] = {fast[VALUE], failures};
     hn_run_passes(job, both, 2);
-    fast[VALUE] = both[0], failures = both[1];
+    density.value = fast[VALUE] = both[0], density.failures = failures = both[1];
     fast[DERIVATIVE] = derivative(b, &density, fast[VALUE], position, false);
     Node *total = hn_sum(b, fast[DERIVATIVE]);
     fast[DOUBT] = hn_add(b, failures, hn_apply_exactly(b, OP_SUB, total, total, NULL));
@@ -122,9 +123,18 @@ Density hn_compile_density(Job *job, Node *value, Node *position, bool with_grad
     return density;
 }
 
+void hn_add_value_program(Job *job, Density *density) {
+    if (!density->has_gradient || hn_program_cost(density->fast) < LEAST_COST_OF_VALUE_PROGRAM) return;
+    Node *roots[] = {
+        [VALUE] = density->value, [DERIVATIVE] = hn_number(&job->b, 0), [DOUBT] = density->failures};
+    density->fast_value = hn_compile(&job->b, roots, HN_COUNT(roots));
+}
+
 bool hn_open_density(DensityMachine *machine, const Density *density, hunch_error *error) {
     *machine = (DensityMachine){.density = density, .fast = hn_machine_new(density->fast, error)};
     if (!machine->fast || !(machine->careful = hn_machine_new(density->careful, error))) return false;
+    if (density->fast_value && !(machine->fast_value = hn_machine_new(density->fast_value, error)))
+        return false;
     for (size_t i = 0; i < HN_COUNT(machine->fast_outputs); i++)
         machine->fast_outputs[i] = hn_output(machine->fast, i);
     return !density->by_forward_mode ||
@@ -134,12 +144,14 @@ bool hn_open_density(DensityMachine *machine, const Density *density, hunch_erro
 void hn_close_density(DensityMachine *machine) {
     hn_machine_free(machine->fast);
     hn_machine_free(machine->careful);
+    hn_machine_free(machine->fast_value);
     free(machine->direction);
 }
 
 void hn_set_density_input(DensityMachine *machine, int index, const double *values) {
     hn_set_input(machine->fast, index, values);
     hn_set_input(machine->careful, index, values);
+    if (machine->fast_value) hn_set_input(machine->fast_value, index, values);
 }
 
 static double run_once(DensityMachine *machine, const double *position, double *derivative_out,
@@ -156,10 +168,19 @@ static double run_once(DensityMachine *machine, const double *position, double *
     return isnan(*value) ? -INFINITY : *value;
 }
 
+static double run_for_value(DensityMachine *machine, const double *position) {
+    Machine *fast = machine->fast_value;
+    hn_set_input(fast, INPUT_POSITION, position);
+    hn_machine_run(fast, NULL);
+    double value = *hn_output(fast, VALUE);
+    return *hn_output(fast, DOUBT) == 0 && isfinite(value) ? value : run_once(machine, position, NULL, 0);
+}
+
 double hn_run_density(DensityMachine *machine, const double *position, double *gradient) {
     const Density *density = machine->density;
     for (size_t i = 0; gradient && !density->has_gradient && i < density->dimension; i++) gradient[i] = NAN;
     if (!density->has_gradient) gradient = NULL;
+    if (!gradient && machine->fast_value) return run_for_value(machine, position);
     if (!density->by_forward_mode || !gradient)
         return run_once(machine, position, gradient, density->dimension);
     double value = 0;

@@ -12,6 +12,8 @@ enum { INPUT_POSITION, INPUT_DIRECTION, INPUT_CENTRING, INPUT_FIRST_SETTING };
 
 typedef struct {
     const Program *fast, *careful;
+    const Program *fast_value;  // NULL unless hn_add_value_program made it
+    Node *value, *failures;     // of the fast program
     size_t dimension;
     bool has_gradient, by_forward_mode;
 } Density;
@@ -25,10 +27,12 @@ void hn_forget_likely(Builder *b, Node **roots, size_t count);
 
 // `value` is a scalar with no leaves, and `position` is INPUT_POSITION.
 Density hn_compile_density(Job *job, Node *value, Node *position, bool with_gradient);
+// For a method that often needs no gradient: a fast program without it, if that saves enough to pay its way.
+void hn_add_value_program(Job *job, Density *density);
 
 typedef struct {
     const Density *density;
-    Machine *fast, *careful;
+    Machine *fast, *careful, *fast_value;
     const double *fast_outputs[3];
     double *direction;
 } DensityMachine;

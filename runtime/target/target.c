@@ -151,6 +151,8 @@ static Saved compile_form(Job *job, Compiled *compiled, Form which) {
     if (seeks_maximum) hn_drop_jacobians(p);
     bool with_gradient = strcmp(compiled->method, "mh") != 0 && strcmp(compiled->method, "gibbs") != 0;
     form->density = hn_compile_density(job, hn_posterior_density(p), p->position, with_gradient);
+    if (strcmp(compiled->method, "vi") == 0 || strcmp(compiled->method, "importance") == 0)
+        hn_add_value_program(job, &form->density);
     Saved saved = hn_saved_variables(job);
     if (seeks_maximum) saved = hn_keep_estimable(p, saved);
     form->draw = compile_draw(p, &saved);

@@ -21,7 +21,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 
-RUNS = 3
+RUNS, SEEDS = 3, 5
+CLOSE = 1  # in the ELBO
+STEPS = [round(125 * 2 ** (k / 2)) for k in range(17)]  # of ADVI
 CHUNK = 1 << 14  # NumPy is fastest on arrays that stay in the cache
 rng = np.random.default_rng(1)
 
@@ -140,41 +142,53 @@ def write_regression(path: Path, rows: int, columns: int, is_linear: bool) -> No
     path.write_text(json.dumps({**data, "y": y.tolist(), "z": z.tolist()}))
 
 
+def run_vi(hunch: str, folder: Path, family: str, seed: int) -> tuple[float, float]:
+    seconds, output = timed(
+        *(hunch, "sample", folder / "m.hunch", "--data", folder / "data.json", "--method", "vi"),
+        *("--family", family, "--draws", 1000, "--seed", seed, "--threads", 1, "--json"),
+        *("--output", folder / "fit", "--force"),
+    )
+    return seconds, json.loads(output)["figures"]["elbo"]
+
+
+def run_advi(peer: Path, folder: Path, name: str, family: str, steps: int, seed: int) -> tuple[float, float]:
+    """With 0 steps, it stops by its own rule."""
+    draws = folder / "advi.csv"
+    length = [f"iter={steps}", f"eval_elbo={steps}", "tol_rel_obj=1e-12"] if steps else []
+    seconds, _ = timed(
+        *(peer, "variational", f"algorithm={family}", *length, "data", f"file={folder / 'data.json'}"),
+        *("random", f"seed={seed}", "output", f"file={draws}", "sig_figs=10"),
+    )
+    return seconds, advi_elbo(draws, family, name == "linear")
+
+
+def medians(run: Callable[..., tuple[float, float]], *arguments: object) -> tuple[float, float]:
+    """The time and the ELBO, over seeds, since ADVI's vary."""
+    times, elbos = zip(*(run(*arguments, seed) for seed in range(1, SEEDS + 1)), strict=True)
+    return statistics.median(times), statistics.median(elbos)
+
+
 def race_advi(hunch: str, folder: Path) -> None:
-    """Both write 1,000 draws. The figures are medians over seeds, since ADVI's vary."""
-    peer, data, draws = compile_peer(folder), folder / "data.json", folder / "advi.csv"
-    print(f"\n{'ms, and ELBO':<28}{'Hunch':>8}{'ADVI':>8}{'ratio':>7}{'Hunch':>11}{'ADVI':>11}")
+    """Both write 1,000 draws. ADVI runs with its defaults, and then for the fewest steps that come close."""
+    peer = compile_peer(folder)
+    print(f"\n{'':20}{'Hunch':>17}{'ADVI, by default':>24}{f'ADVI, to within {CLOSE} of that ELBO':>35}")
+    columns = f"{'ms':>7}{'ELBO':>10}"
+    print(f"{'':20}{columns}{columns}  ratio{'steps':>11}{columns}  ratio")
     for name, model in REGRESSIONS.items():
         (folder / "m.hunch").write_text(model)
-        write_regression(data, 2000, 10, name == "linear")
+        write_regression(folder / "data.json", 2000, 10, name == "linear")
         for family in "fullrank", "meanfield":
-            results = []
-            for seed in range(1, RUNS + 1):
-                ours, output = timed(
-                    *(
-                        hunch,
-                        "sample",
-                        folder / "m.hunch",
-                        "--data",
-                        data,
-                        "--method",
-                        "vi",
-                        "--family",
-                        family,
-                    ),
-                    *("--draws", 1000, "--seed", seed, "--threads", 1, "--json"),
-                    *("--output", folder / "fit", "--force"),
-                )
-                theirs, _ = timed(
-                    *(peer, "variational", f"algorithm={family}", "data", f"file={data}"),
-                    *("random", f"seed={seed}", "output", f"file={draws}", "sig_figs=10"),
-                )
-                elbo = json.loads(output)["figures"]["elbo"]
-                results.append((ours, theirs, elbo, advi_elbo(draws, family, name == "linear")))
-            ours, theirs, elbo, their_elbo = map(statistics.median, zip(*results, strict=True))
+            ours, elbo = medians(run_vi, hunch, folder, family)
+            usual, usual_elbo = medians(run_advi, peer, folder, name, family, 0)
+            for steps in STEPS:
+                longer, longer_elbo = medians(run_advi, peer, folder, name, family, steps)
+                if longer_elbo > elbo - CLOSE:
+                    break
             print(
-                f"{name + ', ' + family:<28}{1e3 * ours:>8.1f}{1e3 * theirs:>8.1f}{theirs / ours:>7.1f}"
-                f"{elbo:>11.2f}{their_elbo:>11.2f}"
+                f"{name + ', ' + family:<20}{1e3 * ours:>7.1f}{elbo:>10.2f}"
+                f"{1e3 * usual:>7.1f}{usual_elbo:>10.2f}{usual / ours:>7.1f}"
+                f"{steps:>11}{1e3 * longer:>7.0f}{longer_elbo:>10.2f}{longer / ours:>7.1f}"
+                + ("" if longer_elbo > elbo - CLOSE else " and more: it never came close")
             )
 
 

@@ -151,6 +151,27 @@ class Variational(Weighted):
         self.assert_close(fit["variables"]["m[1]"]["sd"] * 100, math.sqrt(0.5), 0.04)
         self.assertLess(abs(fit["figures"]["elbo"] - SHARP_EVIDENCE + math.log(2) / 2), 0.06)
 
+    def test_a_correlated_mean_field_takes_few_gradients(self):
+        """The precision is 1 + 25 on the diagonal and 25 off it, and each mean is 50 / 251."""
+        model = "m[1:10] ~ normal(0, 1)\ntarget += -12.5 * (sum(m) - 2)^2"
+        fit = self.run_it(model, "--family", "meanfield", status=(0, 3))
+        self.assert_mean(fit, "m[3]", 50 / 251)
+        self.assert_close(fit["variables"]["m[3]"]["sd"] * math.sqrt(26), 1, 0.04)
+        self.assertLess(fit["gradients"], 200)
+
+    def test_each_draw_has_its_density(self):
+        """With rows for a program of the value alone, and an assumption that half the draws break."""
+        y = [math.sin(i) for i in range(500)]
+        model = "data real y[N]\nm ~ normal(0, 1)\ntarget += -log1p((y - m)^2)\n"
+        model += "target += if likely(m < 0) then 0 else -m^2"
+        self.run_it(model, "--draws", 100, "--output", "fit", data={"y": y})
+        lines = (self.folder / "fit" / "chain-1.csv").read_text().splitlines()
+        draws = [list(map(float, line.split(","))) for line in lines if line[0] not in "#l"]
+        self.assertTrue(20 < sum(m > 0 for _, m in draws) < 80)
+        for density, m in draws:
+            rows = sum(math.log1p((x - m) ** 2) for x in y)
+            self.assert_close(density, -(m * m + math.log(2 * math.pi)) / 2 - rows - max(m, 0) ** 2, 1e-9)
+
     def test_it_finds_the_best_gaussian_and_not_the_mode(self):
         """For log(x), with x gamma(a, 1), that has a variance of 1 / a and a mean of log(a) - 1 / (2 a)."""
         fit = self.run_it("x[1:3] ~ gamma(2, 1)\noutput u = log(x)", status=(0, 3))
