@@ -10,7 +10,12 @@ typedef struct {
     const Program *program;
     size_t batch, column_count;
     Nodes roots;       // as given, before the batch axis; their elements, one after another, are the columns
-    bool is_weighted;  // the last two columns are then a log weight and a log density
+    bool is_weighted;  // two columns, after those of a pool, are then a log weight and a log density
+    // A likelihood of many rows is left out of those two, and is a program of its own that the optimiser has
+    // seen. Its position is the random numbers that it reads, which are further columns.
+    Density likelihood;
+    DensityMachine *weighers;  // for each machine, if there is such a likelihood
+    double **positions;
     Machine **machines;
     size_t machine_count;
     const double **columns;  // for each machine and column, where its `batch` values appear
@@ -43,7 +48,7 @@ void hn_close_bulk(Bulk *bulk);
 double hn_bulk_cost(const Bulk *bulk);
 // Makes one batch, and returns its columns.
 const double *const *hn_run_bulk(const Bulk *bulk, size_t worker, Rng *rng);
-// With all of its columns, but for the last two of a weighted one.
+// With all of its columns, up to the weight if it has one.
 Pool hn_bulk_pool(Run *run, Bulk *bulk, uint64_t purpose);
 
 // Runs a step in the job, and fails through the run.

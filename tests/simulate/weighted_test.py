@@ -123,6 +123,26 @@ class Rejection(Weighted):
             self.assertGreaterEqual(fit["figures"]["log_bound"], math.log(50))
             self.assertLess(abs(fit["variables"]["z"]["mean"] - 5e-4), 5e-4)
 
+    def test_many_rows_are_weighed_by_their_statistics(self):
+        """Row by row, a million proposals would pass the limit on work. The posterior is a gamma."""
+        y = [i % 5 for i in range(200_000)]
+        model = "data int y[N]\nrate ~ gamma(2, 1)\ny ~ poisson(rate)"
+        fit = self.sample(model, "--method", "rejection", data={"y": y})
+        shape, rate = 2 + sum(y), 1 + len(y)
+        self.assert_mean(fit, "rate", shape / rate)
+        self.assert_evidence(
+            fit, math.lgamma(shape) - shape * math.log(rate) - sum(math.lgamma(k + 1) for k in y)
+        )
+
+    def test_many_rows_with_an_integer_and_a_chance_that_rounds_to_zero(self):
+        """Half of the prior of p is below 1e-300. Only k = 3 and 5 have any weight."""
+        model = "data int y[N]\np ~ beta(0.001, 1)\nk ~ binomial(5, 0.5)\ny ~ bernoulli(p)\n"
+        model += "target += if k == 5 or floor(k * 49 / 49) == 3 then 0 else -inf"
+        for method in "rejection", "importance":
+            fit = self.sample(model, "--method", method, data={"y": [0] * 1000}, status=(0, 3))
+            self.assert_mean(fit, "k", (3 * 10 + 5) / 11)
+            self.assert_evidence(fit, log_beta(0.001, 1001) - log_beta(0.001, 1) + math.log(11 / 32))
+
     def test_a_violated_bound_is_not_trusted(self):
         self.assertIn("passed the bound of 0.3", self.run_it(WIDE, "--bound", 0.3, status=3)["problem"])
 
