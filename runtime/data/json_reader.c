@@ -108,20 +108,25 @@ static int dispatch(void *argument, int event, const void *text, size_t length) 
     return hn_protect(&reader->guard, handle, reader);
 }
 
-static int on_number(void *argument, const char *text, size_t length) {
-    JsonReader *reader = argument;
+static bool try_sole(JsonReader *reader, Cell text) {
     char mark;
     reader->parser.progressed = true;
-    return (reader->sole && hn_column_try_text(reader->sole, (Cell){text, length}, &mark)) ||
-           dispatch(reader, NUMBER, text, length);
+    return reader->sole && hn_column_try_text(reader->sole, text, &mark);
+}
+
+static int on_number(void *reader, const char *text, size_t length) {
+    return try_sole(reader, (Cell){text, length}) || dispatch(reader, NUMBER, text, length);
 }
 
 static int on_null(void *reader) { return dispatch(reader, NOTHING, "null", 4); }
 static int on_boolean(void *reader, int truth) {
     return dispatch(reader, STRING, truth ? "true" : "false", truth ? 4 : 5);
 }
-static int on_string(void *reader, const unsigned char *text, size_t length) {
-    return dispatch(reader, STRING, text, length);
+static int on_string(void *argument, const unsigned char *text, size_t length) {
+    JsonReader *reader = argument;
+    bool is_label = reader->sole && reader->sole->request->as == READ_LABELS;
+    return (is_label && try_sole(reader, (Cell){(const char *)text, length})) ||
+           dispatch(reader, STRING, text, length);
 }
 static int on_key(void *reader, const unsigned char *text, size_t length) {
     return dispatch(reader, KEY, text, length);

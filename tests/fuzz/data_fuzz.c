@@ -81,9 +81,21 @@ static void read_stream(const char *text, size_t length, size_t step) {
     hn_rows_free(reader);
 }
 
+// Repeats what follows the first line, until the file is long enough to be read in blocks.
+static void read_lengthened(const char *text, size_t length) {
+    const char *rest = memchr(text, '\n', length);
+    if (!rest) return;
+    Text file = {0};
+    hn_text_append(&file, text, length);
+    while (file.length < 120000) hn_text_append(&file, rest, (size_t)(text + length - rest));
+    read_whole(file.bytes, file.length, 0);
+    free(file.bytes);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     if (!length) return 0;
     read_whole((const char *)bytes + 1, length - 1, bytes[0]);
     read_stream((const char *)bytes + 1, length - 1, 1 + bytes[0] / 4);
+    if (bytes[0] == '+') read_lengthened((const char *)bytes + 1, length - 1);
     return 0;
 }
