@@ -151,13 +151,29 @@ static Node *of_cholesky(Builder *b, Node *factor, Node *dA) {
                              (Dimensions){.batch = size.batch, .rows = n, .columns = n, .inner = n});
 }
 
+// Whether it is plain from how the matrices are made that they are 0 above the diagonal.
+static bool is_lower_triangular(const Node *x, Dimensions size) {
+    if (x->op == OP_CHOLESKY) return x->size.batch == size.batch && x->size.columns == size.columns;
+    if (x->op == OP_ADD)
+        return x->in[0]->op != OP_ADD && x->in[1]->op != OP_ADD && is_lower_triangular(x->in[0], size) &&
+               is_lower_triangular(x->in[1], size);
+    if (x->op != OP_SCATTER || x->arity > 1 || x->length == 1) return false;
+    for (size_t i = 0; i < x->maps[0]->length; i++) {
+        size_t at = hn_map_at(x->maps[0], i) / size.batch;
+        if (at % size.columns < at / size.columns) return false;
+    }
+    return true;
+}
+
 static Node *of_solve(Builder *b, Node *node, Node *dA, Node *dx) {
     Dimensions size = node->size;
     uint32_t n = size.columns;
     if (dA) {
-        if (size.triangular) dA = scale(b, dA, triangle(b, size, 1, 1));
-        if (!size.transpose_first) dA = hn_transpose(b, dA, size.batch, n, n);
+        if (size.triangular && !is_lower_triangular(node->in[0], size))
+            dA = scale(b, dA, triangle(b, size, 1, 1));
         Dimensions product = {.batch = size.batch, .rows = size.rows / size.batch, .columns = n, .inner = n};
+        product.transpose_second = !size.transpose_first && size.batch == 1;
+        if (!size.transpose_first && size.batch > 1) dA = hn_transpose(b, dA, size.batch, n, n);
         dx = minus(b, dx, hn_batched_matmul(b, node, dA, product));
     }
     return hn_block(b, OP_SOLVE, node->in[0], dx, size);

@@ -2,7 +2,12 @@
 //
 // An element of x ~ normal(m, s), or of another location-scale family, is held as u, where
 // x = m + (s / s0)^(1 - c) (u - c m): c is 0 where the prior dominates it and 1 where the data do.
-// Chains and multivariate normals are either all centred or all not, which makes two forms of the model.
+//
+// A multivariate normal is held element by element as standard scores, given the earlier elements and a
+// Gaussian likelihood that warm-up fits to the real one (stdlib/coordinates.hunch).
+//
+// Chains are either all centred or all not, which makes two forms of the model.
+//
 // A unit vector's length gets a spread like that of its direction.
 #ifndef HN_CENTRING_CENTRING_H
 #define HN_CENTRING_CENTRING_H
@@ -13,14 +18,23 @@ typedef enum { FORM_STANDARDISED, FORM_CENTRED, FORM_COUNT } Form;
 
 typedef struct {
     size_t offset, length;  // in the position
-    size_t count;           // of unit vectors, or of distinct scales
+    size_t count;           // of vectors, or of distinct scales
     const Map *scale_of;    // by element
     size_t setting;         // where its c and then its log(s0) start, or its log widths
 } Stretch;
 
+// Multivariate normals x, whose likelihood is taken to be that of observing x as y + B v, with precisions w.
+typedef struct {
+    size_t offset, length;  // in the position, with the vector's index fastest
+    size_t count;           // of vectors
+    const Map *neighbours;  // where v lies in the position: a few unknowns that share the likelihood
+    size_t w, y, B;         // where each starts in the settings
+} Vectors;
+
 // One form's coordinates. Its settings are one input, INPUT_CENTRING, which starts as all zeros.
 struct Centring {
     LIST(Stretch) elements, spheres;
+    LIST(Vectors) vectors;
     Nodes parts;  // for each stretch of elements: m, log(s) and x - m
     size_t setting_count, element_count;
     bool *is_joint;  // by coordinate; NULL if there is only one form
@@ -35,19 +49,23 @@ double hn_widest_shell(size_t dimension);
 
 // ---- adapt.c ----
 
+// Programs of a position. The first gives Centring.parts, and the others a position: in the other form, with
+// each multivariate normal's value in place of its coordinates, and back.
+enum { ELEMENT_PARTS, TO_OTHER_FORM, TO_VALUES, FROM_VALUES, HELPER_COUNT };
+
 typedef struct {
     Posterior *posterior;
     Density density;
     const Program *draw;
-    const Program *parts;   // see Centring.parts
-    const Program *change;  // a position in the other form
+    const Program *helpers[HELPER_COUNT];  // NULL where not needed
+    Density likelihood;  // of a result of TO_VALUES, less the multivariate normals' own densities
 } CompiledForm;
 
 void hn_compile_adaptation(CompiledForm *form, Posterior *other);
 
 typedef struct {
-    DensityMachine density;
-    Machine *draw, *parts, *change;
+    DensityMachine density, likelihood;
+    Machine *draw, *helpers[HELPER_COUNT];
 } FormMachines;
 
 // A workspace's coordinates.
@@ -56,7 +74,7 @@ typedef struct {
     FormMachines machines[FORM_COUNT], *now;
     double *state;  // the settings, and then the form
     Arena scratch;
-    double *chosen, *gradient;
+    double *chosen, *gradient, *probes;
     void *moments;
 } Coordinator;
 

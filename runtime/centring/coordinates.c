@@ -43,9 +43,10 @@ static Treatment *choose_treatments(Posterior *p) {
         const Law *law = p->sampled.items[i].factor->law;
         if (law->support == SUPPORT_SPHERE || law->support == SUPPORT_CIRCLE) treatments[i] = SPHERE;
         if (!could_centre(p->sampled.items[i].factor) || hn_is_constant(scale(law).node)) continue;
-        treatments[i] = law->event.rank                              ? MULTIVARIATE
-                        : order.scan[hn_position(&order, leaves[i])] ? CHAIN
-                                                                     : BY_ELEMENT;
+        if (!p->sampled.items[i].length) continue;
+        treatments[i] = order.scan[hn_position(&order, leaves[i])] ? CHAIN
+                        : law->event.rank                          ? MULTIVARIATE
+                                                                   : BY_ELEMENT;
     }
     return treatments;
 }
@@ -79,15 +80,105 @@ static Tensor unbounded_value(Elaborator *e, const Factor *factor) {
     return hn_law_is(factor->law, "lognormal") ? hn_op1(e, OP_LOG, factor->value) : factor->value;
 }
 
+// A scale, or a lower triangular matrix.
+static Tensor root_of(Elaborator *e, const Law *law) {
+    if (!law->event.rank) return scale(law);
+    return LIBRARY(e, hn_law_is(law, "multi_normal") ? "_root_of" : "_lower_part", scale(law));
+}
+
 static void standardise(Posterior *p, Coordinates *at) {
     Elaborator *e = p->job->e;
     const Law *law = at->factor->law;
-    Tensor u = coordinates_of(p, at, law->event), root = scale(law),
+    Tensor u = coordinates_of(p, at, law->event), root = root_of(e, law),
            deviation = hn_op2(e, OP_SUB, unbounded_value(e, at->factor), location(law));
-    if (law->event.rank) root = LIBRARY(e, hn_law_is(law, "multi_normal") ? "_root_of" : "_lower_part", root);
-    Tensor value = LIBRARY(e, "_shifted_and_scaled", location(law), root, u);
+    Tensor value = hn_op2(e, OP_ADD, location(law), LIBRARY(e, "_scaled", root, u));
     restate(p, at, value.node, standard_density(e, &p->job->c, law, u),
             LIBRARY(e, "_unscaled", root, deviation).node);
+}
+
+// The coordinates of the unknowns that `children` read, as far as `fixed` has them, by their leaves' indices.
+static const Map *find_neighbours(Posterior *p, const Factors *children, const Coordinates *const *fixed) {
+    enum { MOST_NEIGHBOURS = 32 };
+    Builder *b = &p->job->b;
+    int32_t neighbours[MOST_NEIGHBOURS];
+    size_t count = 0;
+    Node *total = hn_total_density(p->job, children);
+    Order order = hn_order(b, &total, 1, NULL);
+    for (size_t i = 0; i < order.count; i++) {
+        const Coordinates *at = order.nodes[i]->op == OP_LEAF ? fixed[order.nodes[i]->index] : NULL;
+        if (!at || count + at->length > MOST_NEIGHBOURS) continue;
+        for (size_t k = 0; k < at->length; k++) neighbours[count++] = (int32_t)(at->offset + k);
+    }
+    return hn_map_of_list(b, neighbours, count, p->dimension);
+}
+
+// By the index among the sampled unknowns, for the multivariate normals.
+static const Map **find_all_neighbours(Posterior *p, const Treatment *treatments) {
+    Context *c = &p->job->c;
+    const Map **neighbours = NEW_ARRAY(c, const Map *, p->sampled.count);
+    const Coordinates **fixed = NEW_ARRAY(c, const Coordinates *, p->job->graph->factors.count);
+    const Factors *children = NULL;
+    for (size_t i = 0; i < p->sampled.count; i++)
+        if (treatments[i] == AS_STATED)
+            fixed[p->sampled.items[i].factor->value.node->index] = &p->sampled.items[i];
+    for (size_t i = 0; i < p->sampled.count; i++) {
+        if (treatments[i] != MULTIVARIATE) continue;
+        if (!children) children = hn_find_children(p->job, &p->kept);
+        neighbours[i] = find_neighbours(p, &children[p->sampled.items[i].factor->value.node->index], fixed);
+    }
+    return neighbours;
+}
+
+// A Cholesky factor that takes neighbouring points in turn swings about as a length scale changes, and one
+// that takes them scattered does not. After the two ends, steps of the golden ratio scatter a line or a grid.
+static const Map *scattered_order(Builder *b, size_t n) {
+    int32_t *order = hn_new_table(b, n);
+    bool *is_taken = NEW_ARRAY(b->c, bool, n);
+    order[0] = (int32_t)n - 1, is_taken[n - 1] = true;
+    for (size_t step = 0, found = 1; found < n; step++) {
+        size_t at = (size_t)(fmod((double)step * 0.6180339887498949, 1) * (double)n);
+        if (!is_taken[at]) is_taken[at] = true, order[found++] = (int32_t)at;
+    }
+    return hn_map_from_table(b, order, n, n);
+}
+
+static const Map *inverse_order(Builder *b, const Map *order) {
+    int32_t *places = hn_new_table(b, order->length);
+    for (size_t i = 0; i < order->length; i++) places[hn_map_at(order, i)] = (int32_t)i;
+    return hn_map_from_table(b, places, order->length, order->length);
+}
+
+// The elements of each pass, in that order.
+static Tensor reordered(Builder *b, Tensor x, const Map *order) {
+    x.node = hn_reorder(b, x.node, hn_map_product(b, hn_map_identity(b, x.domain->size), order));
+    return (Tensor){x.node, x.domain, .shape = x.shape};
+}
+
+static void condition(Posterior *p, Coordinates *at, const Vectors *v, Node *settings) {
+    Builder *b = &p->job->b;
+    Elaborator *e = p->job->e;
+    const Law *law = at->factor->law;
+    size_t n = law->event.sizes[0];
+    bool scatters = n > MOST_UNROLLED_ORDER && hn_law_is(law, "multi_normal");
+    const Map *order = scatters ? scattered_order(b, n) : hn_map_identity(b, n);
+    Tensor L = scatters ? LIBRARY(e, "_root_of", reordered(b, scale(law), hn_map_product(b, order, order)))
+                        : root_of(e, law);
+    // The floor, which no likelihood is near, spares a division by 0.
+    Node *precision = hn_add(b, hn_slice(b, settings, v->w, v->length), hn_number(b, 1e-60));
+    Node *shift =
+        hn_matmul(b, hn_slice(b, settings, v->B, v->length * v->neighbours->length),
+                  hn_gather(b, p->position, v->neighbours),
+                  (Dimensions){1, (uint32_t)v->length, 1, .inner = (uint32_t)v->neighbours->length});
+    Tensor observed =
+        hn_tensor(e, hn_add(b, hn_slice(b, settings, v->y, v->length), shift), law->domain, law->event);
+    Tensor w = reordered(b, hn_tensor(e, precision, law->domain, law->event), order);
+    Tensor y = reordered(b, hn_op2(e, OP_SUB, observed, location(law)), order);
+    Tensor x = reordered(b, hn_op2(e, OP_SUB, at->factor->value, location(law)), order);
+    Tensor u = LIBRARY(e, "_from_scores", L, w, y, coordinates_of(p, at, law->event));
+    Tensor deviation = reordered(b, LIBRARY(e, "_scaled", L, u), inverse_order(b, order));
+    restate(p, at, hn_op2(e, OP_ADD, location(law), deviation).node,
+            hn_add(b, standard_density(e, b->c, law, u), LIBRARY(e, "_scores_jacobian", L, w).node),
+            LIBRARY(e, "_to_scores", L, w, y, x).node);
 }
 
 static void centre_by_element(Posterior *p, Coordinates *at, Centring *centring, Node *settings,
@@ -133,37 +224,56 @@ static void adapt_shell(Posterior *p, Coordinates *at, Centring *centring, Node 
     PUSH(b->c, centring->spheres, (Stretch){at->offset, at->length, domain->size, NULL, setting});
 }
 
-static size_t settings_needed(const Coordinates *at, Treatment treatment) {
+static size_t settings_needed(const Coordinates *at, Treatment treatment, const Map *neighbours) {
     const Law *law = at->factor->law;
-    return treatment == SPHERE       ? law->domain->size
-           : treatment == BY_ELEMENT ? at->length + scale(law).node->length
-                                     : 0;
+    switch (treatment) {
+    case SPHERE: return law->domain->size;
+    case BY_ELEMENT: return at->length + scale(law).node->length;
+    case MULTIVARIATE: return at->length * (2 + neighbours->length);
+    default: return 0;
+    }
+}
+
+// Marks the unknown as one that the two forms hold differently.
+static void join(Posterior *p, const Coordinates *at, Centring *centring) {
+    if (!centring->is_joint) centring->is_joint = NEW_ARRAY(&p->job->c, bool, p->dimension);
+    for (size_t k = 0; k < at->length; k++) centring->is_joint[at->offset + k] = true;
 }
 
 void hn_centre(Posterior *p, Form form) {
+    static const char *const notes[] = {
+        [BY_ELEMENT] = "centred or not, element by element, as warm-up finds best",
+        [CHAIN] = "centred or not, as a whole, as warm-up finds best",
+        [MULTIVARIATE] = "centred in each direction as far as the data inform it",
+        [SPHERE] = NULL};
     Job *job = p->job;
     const Treatment *treatments = choose_treatments(p);
+    const Map **neighbours = find_all_neighbours(p, treatments);
     Centring *centring = NEW(&job->c, Centring);
-    for (size_t i = 0; i < p->sampled.count; i++)
-        centring->setting_count += settings_needed(&p->sampled.items[i], treatments[i]);
+    for (size_t i = 0; i < p->sampled.count; i++) {
+        centring->setting_count += settings_needed(&p->sampled.items[i], treatments[i], neighbours[i]);
+    }
     Node *settings = hn_input(&job->b, INPUT_CENTRING, centring->setting_count, true);
     for (size_t i = 0, setting = 0; i < p->sampled.count;
-         setting += settings_needed(&p->sampled.items[i], treatments[i]), i++) {
+         setting += settings_needed(&p->sampled.items[i], treatments[i], neighbours[i]), i++) {
         Coordinates *at = &p->sampled.items[i];
-        if (treatments[i] == AS_STATED) continue;
+        switch (treatments[i]) {
+        case AS_STATED: continue;
+        case BY_ELEMENT: centre_by_element(p, at, centring, settings, setting); break;
+        case CHAIN:
+            join(p, at, centring);
+            if (form == FORM_STANDARDISED) standardise(p, at);
+            break;
+        case MULTIVARIATE:
+            PUSH(&job->c, centring->vectors,
+                 (Vectors){at->offset, at->length, at->factor->law->domain->size, neighbours[i], setting,
+                           setting + at->length, setting + 2 * at->length});
+            condition(p, at, &centring->vectors.items[centring->vectors.count - 1], settings);
+            break;
+        case SPHERE: adapt_shell(p, at, centring, settings, setting); break;
+        }
         p->centring = centring;
-        if (treatments[i] == SPHERE) {
-            adapt_shell(p, at, centring, settings, setting);
-            continue;
-        }
-        hn_note(job, "'%s' is centred or not, %s, as warm-up finds best", at->factor->variable->name,
-                treatments[i] == BY_ELEMENT ? "element by element" : "as a whole");
-        if (treatments[i] == BY_ELEMENT) {
-            centre_by_element(p, at, centring, settings, setting);
-            continue;
-        }
-        if (!centring->is_joint) centring->is_joint = NEW_ARRAY(&job->c, bool, p->dimension);
-        for (size_t k = 0; k < at->length; k++) centring->is_joint[at->offset + k] = true;
-        if (form == FORM_STANDARDISED) standardise(p, at);
+        if (notes[treatments[i]])
+            hn_note(job, "'%s' is %s", at->factor->variable->name, notes[treatments[i]]);
     }
 }

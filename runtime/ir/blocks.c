@@ -7,7 +7,10 @@
 #include "math/linalg.h"
 
 static void copy_strided(double *to, size_t to_step, const double *from, size_t from_step, size_t count) {
-    for (size_t i = 0; i < count; i++) to[i * to_step] = from[i * from_step];
+    if (to_step == 1 && from_step == 1)
+        memcpy(to, from, count * sizeof *to);
+    else
+        for (size_t i = 0; i < count; i++) to[i * to_step] = from[i * from_step];
 }
 
 static void fill_nan(double *x, size_t count) {
@@ -90,6 +93,7 @@ void hn_run_block(const Blas *blas, Op op, Dimensions size, const double *x, con
         hn_solve_rows(blas, !size.transpose_first, size.rows, n, x, out);
         return;
     }
+    if (op == OP_CHOLESKY && batch == 1) A = out;
     for (size_t item = 0; item < batch; item++) {
         copy_strided(A, 1, x + item, batch, each);
         if (op == OP_SOLVE) solve_item(blas, size, A, y + item, out + item, spare + n, (int *)spare);
@@ -97,7 +101,7 @@ void hn_run_block(const Blas *blas, Op op, Dimensions size, const double *x, con
         if (op == OP_ARGSORT) copy_strided(out + item, batch, sort_indices(A, n, spare, spare + n), 1, n);
         if (op != OP_CHOLESKY) continue;
         if (!hn_cholesky(blas, n, A)) fill_nan(A, each);
-        copy_strided(out + item, batch, A, 1, each);
+        if (A != out) copy_strided(out + item, batch, A, 1, each);
     }
 }
 

@@ -227,6 +227,8 @@ Node *hn_routine(Builder *b, const Routine *routine, Node *const *operands, size
 Node *hn_matmul(Builder *b, Node *x, Node *y, Dimensions size);
 // The same with no transposes, for a batch on both sides.
 Node *hn_batched_matmul(Builder *b, Node *x, Node *y, Dimensions size);
+// A gather by a permutation. Where it can, it reorders the data that x is made from instead.
+Node *hn_reorder(Builder *b, Node *x, const Map *order);
 Node *hn_transpose(Builder *b, Node *x, size_t batch, size_t rows, size_t columns);
 // CHOLESKY, LOG_DET (of the absolute value) and ARGSORT (from 0), on a batch of order `columns`.
 // SOLVE takes a second operand of `rows` vectors, and gives inverse(op(x[i % batch])) y[i] for each.
@@ -236,6 +238,11 @@ struct Blas;
 size_t hn_block_scratch(Op op, Dimensions size);
 void hn_run_block(const struct Blas *blas, Op op, Dimensions size, const double *x, const double *y,
                   double *out, double *scratch);
+
+// hn_block and hn_batched_matmul for many matrices up to this order, or else NULL (unrolled.c).
+enum { MOST_UNROLLED_ORDER = 4 };
+Node *hn_unrolled_block(Builder *b, Op op, Node *x, Node *y, Dimensions size);
+Node *hn_unrolled_matmul(Builder *b, Node *x, Node *y, Dimensions size);
 
 // Makes `rows` calls. Call i reads pack i % batch of `shared`, `inner` wide, and pack i of `own`, `columns`
 // wide.

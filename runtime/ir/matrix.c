@@ -15,22 +15,41 @@ static const Map *grid(Builder *b, size_t extent, const size_t counts[4], const 
     return hn_map_from_table(b, table, length, extent);
 }
 
-// Whether a square matrix is made, element by element, from scalars and symmetric data.
-static bool is_symmetric(const Node *x, size_t n, int *budget) {
-    if (--*budget < 0 || (x->length > 1 && x->op != OP_CONSTANT && !hn_is_elementwise(x->op))) return false;
-    for (size_t i = 0; x->length > 1 && x->op == OP_CONSTANT && i < n; i++)
-        for (size_t j = 0; j < i; j++)
-            if (x->values[i + n * j] != x->values[j + n * i]) return false;
-    for (size_t k = 0; x->length > 1 && k < x->arity; k++)
-        if (!is_symmetric(x->in[k], n, budget)) return false;
-    return true;
+// Whether an array is made, element by element, from scalars and data.
+static bool is_made_of_data(const Node *x, int *budget) {
+    if (--*budget < 0) return false;
+    if (x->length == 1 || x->op == OP_CONSTANT) return true;
+    for (size_t k = 0; k < x->arity; k++)
+        if (!is_made_of_data(x->in[k], budget)) return false;
+    return hn_is_elementwise(x->op);
+}
+
+// Data that the order leaves as it is stays the same node, and so does all that is made of it.
+static Node *reorder_data(Builder *b, Node *x, const Map *order) {
+    if (x->length == 1) return x;
+    if (x->op == OP_CONSTANT) {
+        bool is_same = true;
+        for (size_t i = 0; is_same && i < x->length; i++)
+            is_same = x->values[i] == x->values[hn_map_at(order, i)];
+        return is_same ? x : hn_gather(b, x, order);
+    }
+    Node *in[MAX_OPERANDS];
+    bool is_same = true;
+    for (size_t k = 0; k < x->arity; k++) is_same &= (in[k] = reorder_data(b, x->in[k], order)) == x->in[k];
+    return is_same ? x : hn_remake(b, x, in);
+}
+
+Node *hn_reorder(Builder *b, Node *x, const Map *order) {
+    return is_made_of_data(x, &(int){64}) ? reorder_data(b, x, order) : hn_gather(b, x, order);
 }
 
 Node *hn_transpose(Builder *b, Node *x, size_t batch, size_t rows, size_t columns) {
-    if (rows == 1 || columns == 1 || (batch == 1 && rows == columns && is_symmetric(x, rows, &(int){64})))
-        return x;
+    if (rows == 1 || columns == 1) return x;
     const Map *swap = hn_map_strided(b, rows * columns, 0, columns, (int64_t)rows, rows, 1);
-    return hn_gather(b, x, hn_map_product(b, hn_map_identity(b, batch), swap));
+    swap = hn_map_product(b, hn_map_identity(b, batch), swap);
+    bool is_symmetric =
+        batch == 1 && rows == columns && is_made_of_data(x, &(int){64}) && reorder_data(b, x, swap) == x;
+    return is_symmetric ? x : hn_gather(b, x, swap);
 }
 
 Node *hn_matmul(Builder *b, Node *x, Node *y, Dimensions size) {
@@ -48,8 +67,27 @@ Node *hn_matmul(Builder *b, Node *x, Node *y, Dimensions size) {
     return hn_constant(b, out, length);
 }
 
+static const Map *item_of(Builder *b, size_t length, size_t batch, size_t item) {
+    return hn_map_strided(b, length, (int64_t)item, length / batch, (int64_t)batch, 1, 0);
+}
+
+static Node *multiply_each(Builder *b, Node *x, Node *y, Dimensions size) {
+    size_t batch = size.batch, length = hn_checked_length(b, batch, (size_t)size.rows * size.columns);
+    Piece *products = NEW_ARRAY(b->c, Piece, batch);
+    for (size_t i = 0; i < batch; i++)
+        products[i] = (Piece){hn_matmul(b, hn_gather(b, x, item_of(b, x->length, batch, i)),
+                                        hn_gather(b, y, item_of(b, y->length, batch, i)), size),
+                              item_of(b, length, batch, i)};
+    return hn_scatter(b, length, products, batch);
+}
+
 Node *hn_batched_matmul(Builder *b, Node *x, Node *y, Dimensions size) {
+    enum { WORTH_A_CALL = 1000 };
     if (size.batch == 1) return hn_matmul(b, x, y, size);
+    double work = (double)size.rows * size.columns * size.inner;
+    if (size.batch && work >= WORTH_A_CALL && work >= size.batch) return multiply_each(b, x, y, size);
+    Node *unrolled = work > 0 ? hn_unrolled_matmul(b, x, y, size) : NULL;
+    if (unrolled) return unrolled;
     size_t batch = size.batch, counts[] = {batch, size.rows, size.columns, size.inner};
     size_t length = hn_checked_length(b, hn_checked_length(b, batch, size.rows), size.columns);
     Node *left = hn_gather(b, x, grid(b, x->length, counts, (size_t[]){1, batch, 0, batch * size.rows}));
@@ -60,9 +98,11 @@ Node *hn_batched_matmul(Builder *b, Node *x, Node *y, Dimensions size) {
 Node *hn_block(Builder *b, Op op, Node *x, Node *y, Dimensions size) {
     size_t length = op == OP_SOLVE ? y->length : op == OP_LOG_DET ? size.batch : x->length;
     if (length == 0 || size.columns == 0) return hn_splat(b, hn_number(b, 0), length);
-    if (!hn_is_constant(x) || (y && !hn_is_constant(y)))
-        return hn_intern(
-            b, &(Node){.op = op, .length = length, .arity = y ? 2 : 1, .in = (Node *[]){x, y}, .size = size});
+    if (!hn_is_constant(x) || (y && !hn_is_constant(y))) {
+        Node *unrolled = hn_unrolled_block(b, op, x, y, size);
+        Node wanted = {.op = op, .length = length, .arity = y ? 2 : 1, .in = (Node *[]){x, y}, .size = size};
+        return unrolled ? unrolled : hn_intern(b, &wanted);
+    }
     double *out = hn_new_values(b, length), *scratch = NEW_ARRAY(b->c, double, hn_block_scratch(op, size));
     hn_run_block(NULL, op, size, hn_constant_values(b, x), y ? hn_constant_values(b, y) : NULL, out, scratch);
     return hn_constant(b, out, length);

@@ -15,13 +15,20 @@
         }                                                                                             \
     } while (0)
 
+// Whole vectors are stored, since one that is read back from single stores stalls.
+INLINE void gather_strided(double *out, const double *from, int64_t step, size_t count) {
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) AT(out + i) = EACH_LANE(from[(int64_t)(i + lane) * step]);
+    if (i < count) AT(out + i) = EACH_LANE(from[(int64_t)(i + lane < count ? i + lane : i) * step]);
+}
+
 INLINE void gather_run(double *out, const double *from, int64_t step, size_t count) {
     if (step == 1)
         for (size_t i = 0; i < count; i += LANES) AT(out + i) = AT(from + i);
     else if (step == 0)
         for (size_t i = 0; i < count; i += LANES) AT(out + i) = ALL(*from);
     else
-        for (size_t i = 0; i < count; i++) out[i] = from[(int64_t)i * step];
+        gather_strided(out, from, step, count);
 }
 
 static void gather(const Instruction *in, size_t first, size_t count) {

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,47 +97,55 @@ INLINE void divide(size_t n, double *x, double divisor) {
     for (; i < n; i++) x[i] /= divisor;
 }
 
-// Columns of A that lie `lead` apart, with weights that lie `stride` apart.
+// Columns of A that lie `lead` apart, with weights that lie `stride` apart. A second result, whose weights
+// lie `twin` on, shares the loads of A.
 typedef struct {
     const double *A;
     size_t lead, count;
     const double *weights;
-    size_t stride;
+    size_t stride, twin;
 } Combination;
 
+// y := (y - A w) * scale if it `subtracts`, and otherwise A w, for one or two `columns` of `rows` each.
+typedef struct {
+    size_t rows, columns;
+    bool subtracts;
+    double scale, *y;
+} Result;
+
 // The last quad steps back to end with the rows, so there is no tail. All are read before any is written.
-INLINE void combine_quads(Combination c, size_t first, size_t end, size_t quads, bool subtracts, double scale,
-                          double *y) {
-    Quad sums[5] = {{0}};
-#define ROW(q) ((q) + 1 < quads ? first + 4 * (q) : end - 4)
+INLINE void combine_quads(Combination c, size_t first, size_t end, size_t quads, Result r) {
+    Quad sums[10] = {{0}};
+#define ROW(s) ((s) / r.columns + 1 < quads ? first + 4 * ((s) / r.columns) : end - 4)
+#define EACH_SUM(s) _Pragma("GCC unroll 10") for (size_t s = 0; (s) < quads * r.columns; (s)++)
     for (size_t p = 0; p < c.count; p++)
-#pragma GCC unroll 5
-        for (size_t q = 0; q < quads; q++)
-            sums[q] += c.weights[p * c.stride] * QUAD(c.A + p * c.lead + ROW(q));
-#pragma GCC unroll 5
-    for (size_t q = 0; q < quads; q++)
-        if (subtracts) sums[q] = (QUAD(y + ROW(q)) - sums[q]) * scale;
-#pragma GCC unroll 5
-    for (size_t q = 0; q < quads; q++) QUAD(y + ROW(q)) = sums[q];
+        EACH_SUM(s)
+        sums[s] += c.weights[p * c.stride + s % r.columns * c.twin] * QUAD(c.A + p * c.lead + ROW(s));
+    if (r.subtracts) EACH_SUM(s) sums[s] = (QUAD(r.y + s % r.columns * r.rows + ROW(s)) - sums[s]) * r.scale;
+    EACH_SUM(s) QUAD(r.y + s % r.columns * r.rows + ROW(s)) = sums[s];
 }
 
-// y := (y - A w) * scale if it `subtracts`, and otherwise A w.
-INLINE void combine(size_t rows, Combination c, bool subtracts, double scale, double *y) {
+// Fewer than four rows take one column only.
+INLINE void combine_into(Combination c, Result r) {
     size_t i = 0;
-    for (; rows - i > 20; i += 16) combine_quads(c, i, i + 16, 4, subtracts, scale, y);
-    switch (rows < 4 ? 0 : (rows - i + 3) / 4) {
-    case 5: combine_quads(c, i, rows, 5, subtracts, scale, y); break;
-    case 4: combine_quads(c, i, rows, 4, subtracts, scale, y); break;
-    case 3: combine_quads(c, i, rows, 3, subtracts, scale, y); break;
-    case 2: combine_quads(c, i, rows, 2, subtracts, scale, y); break;
-    case 1: combine_quads(c, i, rows, 1, subtracts, scale, y); break;
+    for (; r.rows - i > 20; i += 16) combine_quads(c, i, i + 16, 4, r);
+    switch (r.rows < 4 ? 0 : (r.rows - i + 3) / 4) {
+    case 5: combine_quads(c, i, r.rows, 5, r); break;
+    case 4: combine_quads(c, i, r.rows, 4, r); break;
+    case 3: combine_quads(c, i, r.rows, 3, r); break;
+    case 2: combine_quads(c, i, r.rows, 2, r); break;
+    case 1: combine_quads(c, i, r.rows, 1, r); break;
     default:
-        for (; i < rows; i++) {
+        for (; i < r.rows; i++) {
             double sum = 0;
             for (size_t p = 0; p < c.count; p++) sum += c.weights[p * c.stride] * c.A[p * c.lead + i];
-            y[i] = subtracts ? (y[i] - sum) * scale : sum;
+            r.y[i] = r.subtracts ? (r.y[i] - sum) * r.scale : sum;
         }
     }
+}
+
+INLINE void combine(size_t rows, Combination c, bool subtracts, double scale, double *y) {
+    combine_into(c, (Result){rows, 1, subtracts, scale, y});
 }
 
 INLINE void swap_strided(size_t n, double *x, double *y, size_t stride) {
@@ -151,7 +160,7 @@ INLINE void swap_strided(size_t n, double *x, double *y, size_t stride) {
 
 CLONED static void small_gemm(bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k,
                               const double *A, const double *B, double *C) {
-    enum { MOST_FLIPPED = 1024 };
+    enum { MOST_FLIPPED = HN_BLAS_WORTH_FROM * HN_BLAS_WORTH_FROM };
     double flipped[MOST_FLIPPED];
     size_t stride = transpose_b ? n : 1;
     if (transpose_a && n > 2 && m * k <= MOST_FLIPPED) {  // short dot products are slow
@@ -159,15 +168,18 @@ CLONED static void small_gemm(bool transpose_a, bool transpose_b, size_t m, size
             for (size_t p = 0; p < k; p++) flipped[i + m * p] = A[p + k * i];
         A = flipped, transpose_a = false;
     }
-    for (size_t j = 0; j < n; j++, C += m) {
-        const double *b = B + (transpose_b ? j : j * k);
+    size_t j = 0, twin = transpose_b ? 1 : k;
+    for (; !transpose_a && m >= 4 && j + 2 <= n; j += 2, C += 2 * m)
+        combine_into((Combination){A, m, k, B + j * twin, stride, twin}, (Result){m, 2, .y = C});
+    for (; j < n; j++, C += m) {
+        const double *b = B + j * twin;
         if (stride == 1 && (transpose_a || m == 1))
             for (size_t i = 0; i < m; i++) C[i] = dot(k, A + i * k, b);
         else if (transpose_a)
             for (size_t i = 0; i < m; i++)
-                combine(1, (Combination){A + i * k, 1, k, b, stride}, false, 1, C + i);
+                combine(1, (Combination){A + i * k, 1, k, b, .stride = stride}, false, 1, C + i);
         else
-            combine(m, (Combination){A, m, k, b, stride}, false, 1, C);
+            combine(m, (Combination){A, m, k, b, .stride = stride}, false, 1, C);
     }
 }
 
@@ -191,7 +203,8 @@ CLONED static void small_cholesky(size_t n, double *A) {
         double square = A[j * n + j];
         for (size_t p = 0; p < j; p++) square -= A[p * n + j] * A[p * n + j];
         A[j * n + j] = sqrt(square);
-        combine(n - j - 1, (Combination){A + j + 1, n, j, A + j, n}, true, 1 / A[j * n + j],
+        double scale = A[j * n + j] * (1 / square);  // so that the division need not wait for the root
+        combine(n - j - 1, (Combination){A + j + 1, n, j, A + j, .stride = n}, true, scale,
                 A + j * n + j + 1);
     }
 }
@@ -203,13 +216,70 @@ bool hn_cholesky(const Blas *blas, size_t n, double *A) {
     else
         small_cholesky(n, A);
     for (size_t j = 0; j < n; j++) {
-        memset(A + j * n, 0, j * sizeof *A);
+        for (size_t i = j + 1; i < n; i++) A[i * n + j] = 0;
         failed |= !(A[j * n + j] > 0 && isfinite(A[j * n + j]));
     }
     return !failed;
 }
 
+// In these solves, each column waits only for the one before it, which therefore comes last in its sum.
+typedef struct {
+    size_t n;
+    const double *diagonal;  // the first that is needed
+    ptrdiff_t next,
+        previous;  // from an element of L to that of the next column solved, and of the one before
+    ptrdiff_t direction;
+} Substitution;
+
+enum { MOST_KEPT_ORDER = HN_BLAS_WORTH_FROM };
+
+// The results are kept apart too: a quad that overlaps its neighbour could not be read back without a stall.
+INLINE void substitute_quads(Substitution s, size_t rows, size_t first, size_t end, size_t quads, double *x) {
+    Quad kept[MOST_KEPT_ORDER * 5];
+    const Result r = {.columns = 1};
+    for (size_t j = 0; j < s.n; j++, s.diagonal += s.next, x += s.direction * (ptrdiff_t)rows) {
+        Quad sums[5];
+        const double *weight = s.diagonal + (ptrdiff_t)j * s.previous, scale = 1 / *s.diagonal;
+        EACH_SUM(q) sums[q] = QUAD(x + ROW(q));
+        for (size_t p = 0; p < j; p++, weight -= s.previous)
+            EACH_SUM(q) sums[q] -= *weight * kept[p * quads + q];
+        EACH_SUM(q) QUAD(x + ROW(q)) = kept[j * quads + q] = sums[q] * scale;
+    }
+}
+
+INLINE void substitute_row(Substitution s, size_t rows, double *x) {
+    ptrdiff_t step = s.direction * (ptrdiff_t)rows;
+    for (size_t j = 0; j < s.n; j++, s.diagonal += s.next) {
+        const double *weight = s.diagonal + (ptrdiff_t)j * s.previous, scale = 1 / *s.diagonal;
+        double *solved = x, sum = x[(ptrdiff_t)j * step];
+        for (size_t p = 0; p < j; p++, weight -= s.previous, solved += step) sum -= *weight * *solved;
+        *solved = sum * scale;
+    }
+}
+
+INLINE void substitute(bool transposed, size_t rows, size_t n, const double *L, double *X) {
+    ptrdiff_t order = (ptrdiff_t)n;
+    Substitution s = transposed ? (Substitution){n, L, order + 1, -order, 1}
+                                : (Substitution){n, L + n * n - 1, -order - 1, 1, -1};
+    if (!transposed) X += (n - 1) * rows;
+    size_t i = 0;
+    for (; rows - i > 20; i += 16) substitute_quads(s, rows, i, i + 16, 4, X);
+    switch (rows < 4 ? 0 : (rows - i + 3) / 4) {
+    case 5: substitute_quads(s, rows, i, rows, 5, X); break;
+    case 4: substitute_quads(s, rows, i, rows, 4, X); break;
+    case 3: substitute_quads(s, rows, i, rows, 3, X); break;
+    case 2: substitute_quads(s, rows, i, rows, 2, X); break;
+    case 1: substitute_quads(s, rows, i, rows, 1, X); break;
+    default:
+        for (; i < rows; i++) substitute_row(s, rows, X + i);
+    }
+}
+
 CLONED static void small_solve_rows(bool transposed, size_t rows, size_t n, const double *L, double *X) {
+    if (n && n <= (rows == 1 ? MOST_KEPT_ORDER / 4 : MOST_KEPT_ORDER)) {
+        substitute(transposed, rows, n, L, X);
+        return;
+    }
     for (size_t step = 0; step < n; step++) {
         size_t j = transposed ? step : n - 1 - step;
         double *x = X + j * rows;
@@ -220,8 +290,8 @@ CLONED static void small_solve_rows(bool transposed, size_t rows, size_t n, cons
             *x = (*x - dot(step, diagonal + 1, x + 1)) / *diagonal;
         else
             combine(rows,
-                    transposed ? (Combination){X, rows, step, L + j, n}
-                               : (Combination){x + rows, rows, step, diagonal + 1, 1},
+                    transposed ? (Combination){X, rows, step, L + j, .stride = n}
+                               : (Combination){x + rows, rows, step, diagonal + 1, .stride = 1},
                     true, 1 / *diagonal, x);
     }
 }
@@ -325,7 +395,7 @@ INLINE void tridiagonalise(size_t n, double *A, double *diagonal, double *beside
         double *v = A + k * n + k + 1, *block = v + n;
         weights[k] = make_reflection(m, v, &beside[k]);
         memset(w, 0, m * sizeof *w);
-        combine(m, (Combination){block, n, m, v, 1}, true, -weights[k], w);
+        combine(m, (Combination){block, n, m, v, .stride = 1}, true, -weights[k], w);
         add_multiple(m, -weights[k] / 2 * dot(m, w, v), v, w);
         for (size_t j = 0; j < m; j++) {
             add_multiple(m, -w[j], v, block + j * n);

@@ -96,6 +96,42 @@ class Centring(HunchTest):
         self.assert_mean(fit, "product", 0.8)
         self.assert_mean(fit, "s", math.exp(0.125))
 
+    def test_a_latent_process_agrees_with_its_marginal_form(self):
+        rng = random.Random(3)
+        x = [0.6 * i for i in range(14)]
+        data = {"x": x, "y": [2 + math.sin(v) + rng.gauss(0, 0.05) for v in x]}
+        priors = """data real x[N], y[N]
+            reach ~ gamma(8, 4); height ~ lognormal(0, 0.5); level ~ normal(0, 3)
+            K = exp_quad_cov(x, height, reach) + 1e-8 * identity(N)
+            """
+        marginal = priors + "y ~ multi_normal(fill(level, N), K + 0.05^2 * identity(N))"
+        exact = self.sample(marginal, "--draws", "10000", data=data)["variables"]
+        fit = self.fit(priors + "f ~ multi_normal(fill(0, N), K)\ny ~ normal(level + f, 0.05)", data)
+        for name in ("reach", "height", "level"):
+            self.assert_mean(fit, name, exact[name]["mean"])
+        self.assertLess(fit["gradients"], 100_000)
+
+    def test_vectors_with_weak_and_strong_data(self):
+        """Each group's two components are independent, so its marginal density is that of two normals."""
+        model = """data real y[J, 2], noise[J]
+            tau ~ exponential(1)
+            b[1:J] ~ multi_normal([3, 3], tau^2 * identity(2))
+            for j in 1:J { y[j] ~ normal(b[j], noise[j]) }"""
+        rng, noises = random.Random(4), [4.0, 0.01] * 6
+        y = [[rng.gauss(3, math.hypot(0.7, s)) for _ in range(2)] for s in noises]
+        pairs = [(v, s) for row, s in zip(y, noises, strict=True) for v in row]
+
+        def log_density(tau):
+            return -tau + sum(normal_log_density(v - 3, math.hypot(tau, s)) for v, s in pairs)
+
+        def first(tau):
+            return 3 + (y[0][0] - 3) * tau**2 / (tau**2 + 16)
+
+        fit = self.fit(model, {"y": y, "noise": noises})
+        self.assert_mean(fit, "tau", grid_mean(log_density, lambda tau: tau, 0, 6))
+        self.assert_mean(fit, "b[1,1]", grid_mean(log_density, first, 0, 6))
+        self.assertLess(fit["gradients"], 60_000)
+
     def test_a_tight_direction(self):
         fit = self.fit("x ~ von_mises_fisher([0.6, 0, 0.8], 1e4)\noutput gap = 1 - dot(x, [0.6, 0, 0.8])", {})
         self.assert_mean(fit, "gap", 1e-4)
