@@ -96,9 +96,11 @@ static void standardise(Posterior *p, Coordinates *at) {
             LIBRARY(e, "_unscaled", root, deviation).node);
 }
 
-// The coordinates of the unknowns that `children` read, as far as `fixed` has them, by their leaves' indices.
-static const Map *find_neighbours(Posterior *p, const Factors *children, const Coordinates *const *fixed) {
-    enum { MOST_NEIGHBOURS = 32 };
+// The coordinates of the unknowns that `children` read, among those that `fixed` holds by their leaves'
+// indices. Each will be paired with `length` elements.
+static const Map *find_neighbours(Posterior *p, const Factors *children, const Coordinates *const *fixed,
+                                  size_t length) {
+    enum { MOST_NEIGHBOURS = 32, MOST_PAIRS = 1 << 17 };
     Builder *b = &p->job->b;
     int32_t neighbours[MOST_NEIGHBOURS];
     size_t count = 0;
@@ -106,7 +108,8 @@ static const Map *find_neighbours(Posterior *p, const Factors *children, const C
     Order order = hn_order(b, &total, 1, NULL);
     for (size_t i = 0; i < order.count; i++) {
         const Coordinates *at = order.nodes[i]->op == OP_LEAF ? fixed[order.nodes[i]->index] : NULL;
-        if (!at || count + at->length > MOST_NEIGHBOURS) continue;
+        if (!at || count + at->length > MOST_NEIGHBOURS || (count + at->length) * length > MOST_PAIRS)
+            continue;
         for (size_t k = 0; k < at->length; k++) neighbours[count++] = (int32_t)(at->offset + k);
     }
     return hn_map_of_list(b, neighbours, count, p->dimension);
@@ -124,7 +127,8 @@ static const Map **find_all_neighbours(Posterior *p, const Treatment *treatments
     for (size_t i = 0; i < p->sampled.count; i++) {
         if (treatments[i] != MULTIVARIATE) continue;
         if (!children) children = hn_find_children(p->job, &p->kept);
-        neighbours[i] = find_neighbours(p, &children[p->sampled.items[i].factor->value.node->index], fixed);
+        neighbours[i] = find_neighbours(p, &children[p->sampled.items[i].factor->value.node->index], fixed,
+                                        p->sampled.items[i].length);
     }
     return neighbours;
 }
