@@ -137,12 +137,13 @@ static Levels sort_levels(Context *c, Found found) {
     return (Levels){count, are_codes ? NULL : labels};
 }
 
-// "north" and "North" are two levels, which is seldom meant.
+// "north", "North" and "north." are three levels, which is seldom meant.
 static void warn_of_twins(Context *c, const LevelRule *rule, const Levels *levels) {
     Table seen = {0};
     for (size_t i = 0; levels->labels && i < levels->count; i++) {
         NameBuffer buffer;
         Cell label = hn_cell(levels->labels[i]), folded = hn_fold(label, &buffer);
+        if (folded.length && label.text[label.length - 1] == '.') folded.length--;
         if (!folded.length) continue;
         void **twin = hn_table_slot(c, &seen, folded.text, folded.length);
         if (*twin) {

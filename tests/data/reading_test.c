@@ -293,6 +293,7 @@ static void levels_follow_the_language(void **state) {
         {"a,b\nx,y\ny,x\n", 2, .want = "2 x y, 1 2, 2 1"},
         {"a,b\nx,y\ny,x\n", 3, .want = "!J is 3|2 different"},
         {"a,b\nx,X\nx,x\n", -1, .want = "2 X x, 2 2, 1 2 warned"},
+        {"a,b\nx,x.\nx,x\n", -1, .want = "2 x x., 1 1, 2 1 warned"},
         {"a,b\nhigh,low\n2,low\n", -1, {"low", "mid", "high"}, .want = "3 low mid high, 3 2, 1 1"},
         {"a,b\n1,0\n1.0,2\n", -1, {"1", "0"}, .want = "!b[2] = '2'|'1', '0'"},
         {"a,b\nlow,low\nLow,low\n", -1, {"low", "high"}, .want = "!a[2] = 'Low' (a:3)|'low', 'high'"},
