@@ -147,7 +147,8 @@ void *hn_copy(Context *c, const void *items, size_t count, size_t size) {
 
 void *hn_grow(Context *c, void *items, size_t count, size_t *capacity, size_t size) {
     if (count < *capacity) return items;
-    *capacity = count < 4 ? 8 : 2 * count;
+    size_t least = size > 128 ? 1 : 8;  // most lists stay short
+    *capacity = 2 * count < least ? least : 2 * count;
     void *grown = hn_alloc(c, *capacity, size);
     return count ? memcpy(grown, items, count * size) : grown;
 }

@@ -73,7 +73,9 @@ typedef LIST(Node *) Nodes;
 typedef struct {
     Context *c;
     const Kernels *kernels;
-    Table nodes, maps;
+    struct NodeSet *nodes;
+    struct OrderSearch *search;
+    Table maps;
     uint32_t node_count, visit;
     Span site;               // blamed when a limit is passed
     bool lacks_derivatives;  // some Foreign has none

@@ -83,7 +83,8 @@ typedef struct {
 // A node's `slot` is its place on the stack of open nodes, until it is ordered.
 enum { ORDERED = UINT32_MAX };
 
-typedef struct {
+// The builder keeps one, so that its lists need not grow afresh for each order.
+typedef struct OrderSearch {
     Builder *b;
     const NodeMap *bindings;
     LIST(Frame) frames;
@@ -142,11 +143,14 @@ static void search_from(Search *s, Node *root) {
 }
 
 Order hn_order(Builder *b, Node *const *roots, size_t count, const NodeMap *bindings) {
-    Search s = {.b = b, .bindings = bindings};
+    Search *s = b->search = b->search ? b->search : NEW(b->c, Search);
+    s->b = b, s->bindings = bindings;
+    s->frames.count = s->open.count = s->done.count = s->scan.count = s->scan_count = 0;
     b->visit++;
     for (size_t i = 0; i < count; i++)
-        if (roots[i]->visit != b->visit) search_from(&s, roots[i]);
-    Order order = {s.done.items, s.done.count, .scan = s.scan.items};
+        if (roots[i]->visit != b->visit) search_from(s, roots[i]);
+    Order order = {hn_copy(b->c, s->done.items, s->done.count, sizeof(Node *)), s->done.count,
+                   .scan = hn_copy(b->c, s->scan.items, s->scan.count, sizeof(uint32_t))};
     index_positions(b, &order);
     return order;
 }
