@@ -9,6 +9,8 @@
 enum { MOST_LEAPS = 24, MOST_GUIDES = 8 };
 // A quarter turn takes a Gaussian's particle to an independent place.
 static const double trajectory = 2;
+#define NEAR_BELOW 1.5
+#define NEAR_ABOVE 2.5
 
 static double *new_array(Context *c, size_t count) { return NEW_ARRAY(c, double, count + PADDING); }
 
@@ -16,8 +18,7 @@ void hn_open_island(Context *c, Island *island, const Bridge *bridge, size_t cou
     size_t block = bridge->block, width = bridge->width;
     *island = (Island){bridge, .count = count};
     double **by_particle[] = {&island->starts, &island->gaps, &island->weights};
-    double **by_lane[] = {&island->offer.start, &island->offer.gap, &island->steps,
-                          &island->totals,      &island->squares,   &island->log_ratios};
+    double **by_lane[] = {&island->offer.start, &island->offer.gap, &island->steps, &island->log_ratios};
     double **by_coordinate[] = {&island->offer.x, &island->offer.gradient, &island->gradient,
                                 &island->momenta, &island->product};
     for (size_t i = 0; i < HN_COUNT(by_particle); i++) *by_particle[i] = new_array(c, count);
@@ -25,6 +26,7 @@ void hn_open_island(Context *c, Island *island, const Bridge *bridge, size_t cou
     for (size_t i = 0; i < HN_COUNT(by_coordinate); i++) *by_coordinate[i] = new_array(c, width * block);
     island->particles = new_array(c, count * width), island->spare = new_array(c, count * (width + 2));
     island->point = hn_new_vector(c, width), island->scratch = hn_new_vector(c, width);
+    island->densities = new_array(c, MOST_GUIDES * hn_groups_for(block) * GROUP);
     island->ancestors = NEW_ARRAY(c, uint32_t, count);
     if (!(island->fast = hn_machine_new(bridge->fast, c->error)) ||
         !(island->careful = hn_machine_new(bridge->careful, c->error)) ||
@@ -211,36 +213,65 @@ static void hop(Island *island, const Rung *rung, Flock now, size_t k) {
     decide(island, now, k, k + 1);
 }
 
+// Adds the log of the sum of the exps of `count` rows to `out`, with this sign.
+VECTORISED void add_log_sums(size_t groups, size_t count, const double *restrict rows, double sign,
+                             double *restrict out) {
+    for (size_t i = 0; i < groups * GROUP; i += GROUP) {
+        double greatest[GROUP], totals[GROUP] = {0};
+        memcpy(greatest, rows + i, sizeof greatest);
+        for (const double *row = rows + i; row < rows + count * groups * GROUP; row += groups * GROUP)
+#pragma GCC unroll 1
+            for (size_t k = 0; k < GROUP; k++) greatest[k] = row[k] > greatest[k] ? row[k] : greatest[k];
+        for (const double *row = rows + i; row < rows + count * groups * GROUP; row += groups * GROUP)
+#pragma GCC unroll 1
+            for (size_t k = 0; k < GROUP; k++) {
+                double x = row[k] - greatest[k];
+                totals[k] += exp(x < -700 ? -700 : x);
+            }
+#pragma GCC unroll 1
+        for (size_t k = 0; k < GROUP; k++) out[i + k] += sign * (greatest[k] + log(totals[k]));
+    }
+}
+
 // Adds the log density of an equal mixture of the rungs' Gaussians to the log ratios, with this sign.
 static void add_mixture(Island *island, const Rung *const *rungs, size_t count, const double *x,
                         double sign) {
-    size_t block = island->bridge->block, n = island->bridge->dimension;
+    size_t block = island->bridge->block, n = island->bridge->dimension, groups = hn_groups_for(block);
     double *z = island->product;
     for (size_t r = 0; r < count; r++) {
         const Rung *rung = rungs[r];
         for (size_t k = 0; k < n; k++)
             for (size_t i = k * block; i < (k + 1) * block; i++) z[i] = x[i] - rung->means[k];
         if (rung->factor) hn_solve_rows(NULL, true, block, n, rung->factor, z);
-        for (size_t i = 0; i < block; i++) island->squares[i] = -rung->log_volume;
+        double *row = island->densities + r * groups * GROUP;
+        for (size_t i = 0; i < block; i++) row[i] = -rung->log_volume;
         for (size_t k = 0; k < n; k++)
-            add_steps(block, island->squares, z + k * block,
-                      rung->factor ? -0.5 : -0.5 / pow(rung->spreads[k], 2), z + k * block);
-        for (size_t i = 0; i < block; i++) {
-            double total = island->totals[i], next = island->squares[i];
-            island->totals[i] = r ? fmax(total, next) + log1p(exp(-fabs(total - next))) : next;
-        }
+            add_steps(block, row, z + k * block, rung->factor ? -0.5 : -0.5 / pow(rung->spreads[k], 2),
+                      z + k * block);
     }
-    for (size_t i = 0; i < block; i++) island->log_ratios[i] += sign * island->totals[i];
+    add_log_sums(groups, count, island->densities, sign, island->log_ratios);
+}
+
+// Where the posterior changes suddenly, rungs crowd together, so most picks come from those of about this
+// heat.
+static size_t pick_guides(Island *island, const Rung **picks) {
+    const Rung *first = island->guide->rungs.items, *end = first + island->guide->rungs.count;
+    if (hn_random_below(&island->rng, 4)) {
+        while (first + 1 < end && first[1].heat < island->heat / NEAR_BELOW) first++;
+        while (end - 2 > first && end[-2].heat > island->heat * NEAR_ABOVE) end--;
+    }
+    size_t all = (size_t)(end - first), count = all < MOST_GUIDES ? all : MOST_GUIDES;
+    size_t offset = hn_random_below(&island->rng, all);
+    for (size_t r = 0; r < count; r++) picks[r] = first + (r * all + offset) / count;
+    return count;
 }
 
 // Offers a fresh draw from the Gaussians of a few rungs. Those of later ones lie in the narrow places that
 // will come to matter, which steps fitted to this rung seldom enter.
 static void jump(Island *island, Flock now) {
     const Bridge *bridge = island->bridge;
-    size_t block = bridge->block, n = bridge->dimension, all = island->guide->rungs.count;
-    size_t count = all < MOST_GUIDES ? all : MOST_GUIDES, offset = hn_random_below(&island->rng, all);
     const Rung *rungs[MOST_GUIDES];
-    for (size_t r = 0; r < count; r++) rungs[r] = &island->guide->rungs.items[(r * all + offset) / count];
+    size_t block = bridge->block, n = bridge->dimension, count = pick_guides(island, rungs);
     memcpy(island->offer.x, now.x, bridge->width * block * sizeof(double));
     for (size_t i = 0; i < block; i++) {
         const Rung *rung = rungs[hn_random_below(&island->rng, count)];

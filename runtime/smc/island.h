@@ -40,7 +40,7 @@ typedef struct {
     const Ladder *guide;  // whose rungs' Gaussians offer jumps, or NULL
 
     Flock offer;
-    double *gradient, *momenta, *product, *steps, *log_ratios, *totals, *squares, *point, *scratch;
+    double *gradient, *momenta, *product, *steps, *log_ratios, *densities, *point, *scratch;
 } Island;
 
 // With room for `count` particles. Close it even if this fails.
