@@ -122,7 +122,7 @@ static void climb(void *smc, size_t worker, size_t offset) {
     Outcome *outcome = &s->outcomes[index];
     double log_evidence = 0, ess;
     if (!hn_is_mine(s->run, index) || s->run->interrupted) return;
-    island->evaluations = 0, island->guide = s->pilot.guide;
+    island->evaluations = 0, island->guide = s->pilot.guide ? &s->ladder : NULL;
     hn_settle_island(island, s->run->options.seed, index, PURPOSE_DRAWS);
     for (const Rung *rung = s->ladder.rungs.items; island->heat < 1; rung++) {
         if (worker == 0) hn_report_progress(s->run, (double)(index + 2) / (double)(s->count + 2));

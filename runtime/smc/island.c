@@ -9,8 +9,6 @@
 enum { MOST_LEAPS = 24, MOST_GUIDES = 8 };
 // A quarter turn takes a Gaussian's particle to an independent place.
 static const double trajectory = 2;
-#define NEAR_BELOW 1.5
-#define NEAR_ABOVE 2.5
 
 static double *new_array(Context *c, size_t count) { return NEW_ARRAY(c, double, count + PADDING); }
 
@@ -143,10 +141,12 @@ VECTORISED void add_steps(size_t block, double *restrict to, const double *restr
 static void push(Island *island, const Rung *rung, double *to, const double *from, double share,
                  bool is_drift) {
     size_t block = island->bridge->block, n = island->bridge->dimension;
-    if (rung->factor) hn_gemm(NULL, false, is_drift, block, n, n, from, rung->factor, island->product);
+    if (rung->all.factor)
+        hn_gemm(NULL, false, is_drift, block, n, n, from, rung->all.factor, island->product);
     for (size_t k = 0; k < n; k++)
-        add_steps(block, to + k * block, island->steps, rung->factor ? share : share * rung->spreads[k],
-                  (rung->factor ? island->product : from) + k * block);
+        add_steps(block, to + k * block, island->steps,
+                  rung->all.factor ? share : share * rung->all.spreads[k],
+                  (rung->all.factor ? island->product : from) + k * block);
 }
 
 static void add_kinetic_energy(Island *island, double sign) {
@@ -204,7 +204,8 @@ static void hop(Island *island, const Rung *rung, Flock now, size_t k) {
     double *x = island->offer.x + k * bridge->block;
     memcpy(island->offer.x, now.x, bridge->width * bridge->block * sizeof(double));
     for (size_t i = 0; i < bridge->block; i++) {
-        double step = hn_normal(&island->rng) * pow(1 + 2 * rung->spreads[k], sqrt(hn_uniform(&island->rng)));
+        double step =
+            hn_normal(&island->rng) * pow(1 + 2 * rung->all.spreads[k], sqrt(hn_uniform(&island->rng)));
         double next = x[i] + copysign(ceil(fabs(step)), step);
         if (next >= range.low && next <= range.high) x[i] = next;
         island->log_ratios[i] = 0;
@@ -233,59 +234,68 @@ VECTORISED void add_log_sums(size_t groups, size_t count, const double *restrict
     }
 }
 
-// Adds the log density of an equal mixture of the rungs' Gaussians to the log ratios, with this sign.
-static void add_mixture(Island *island, const Rung *const *rungs, size_t count, const double *x,
+// Adds the log density of an equal mixture of the clouds to the log ratios, with this sign.
+static void add_mixture(Island *island, const Cloud *const *clouds, size_t count, const double *x,
                         double sign) {
     size_t block = island->bridge->block, n = island->bridge->dimension, groups = hn_groups_for(block);
     double *z = island->product;
     for (size_t r = 0; r < count; r++) {
-        const Rung *rung = rungs[r];
+        const Cloud *cloud = clouds[r];
         for (size_t k = 0; k < n; k++)
-            for (size_t i = k * block; i < (k + 1) * block; i++) z[i] = x[i] - rung->means[k];
-        if (rung->factor) hn_solve_rows(NULL, true, block, n, rung->factor, z);
+            for (size_t i = k * block; i < (k + 1) * block; i++) z[i] = x[i] - cloud->means[k];
+        if (cloud->factor) hn_solve_rows(NULL, true, block, n, cloud->factor, z);
         double *row = island->densities + r * groups * GROUP;
-        for (size_t i = 0; i < block; i++) row[i] = -rung->log_volume;
+        for (size_t i = 0; i < block; i++) row[i] = -cloud->log_volume;
         for (size_t k = 0; k < n; k++)
-            add_steps(block, row, z + k * block, rung->factor ? -0.5 : -0.5 / pow(rung->spreads[k], 2),
+            add_steps(block, row, z + k * block, cloud->factor ? -0.5 : -0.5 / pow(cloud->spreads[k], 2),
                       z + k * block);
     }
     add_log_sums(groups, count, island->densities, sign, island->log_ratios);
 }
 
-// Where the posterior changes suddenly, rungs crowd together, so most picks come from those of about this
-// heat.
-static size_t pick_guides(Island *island, const Rung **picks) {
+// The rung's own bands, or a spread of the guide's. Where the posterior changes suddenly, rungs crowd
+// together, so those come mostly from the rungs of about this heat.
+static size_t pick_clouds(Island *island, const Rung *rung, const Cloud **picks) {
     const Rung *first = island->guide->rungs.items, *end = first + island->guide->rungs.count;
-    if (hn_random_below(&island->rng, 4)) {
-        while (first + 1 < end && first[1].heat < island->heat / NEAR_BELOW) first++;
-        while (end - 2 > first && end[-2].heat > island->heat * NEAR_ABOVE) end--;
+    double choice = hn_uniform(&island->rng);
+    if (choice < 0.4) {
+        first = rung, end = rung + 1;
+    } else if (choice < 0.8) {
+        while (first + 1 < end && first[1].heat < island->heat / 1.5) first++;
+        while (end - 2 > first && end[-2].heat > island->heat * 2.5) end--;
     }
-    size_t all = (size_t)(end - first), count = all < MOST_GUIDES ? all : MOST_GUIDES;
-    size_t offset = hn_random_below(&island->rng, all);
-    for (size_t r = 0; r < count; r++) picks[r] = first + (r * all + offset) / count;
+    size_t each = first->band_count, all = (size_t)(end - first) * each;
+    size_t count = all < MOST_GUIDES ? all : MOST_GUIDES, offset = hn_random_below(&island->rng, all);
+    for (size_t r = 0; r < count; r++) {
+        size_t pick = (r * all + offset) / count;
+        picks[r] = &first[pick / each].bands[pick % each];
+    }
     return count;
 }
 
-// Offers a fresh draw from the Gaussians of a few rungs. Those of later ones lie in the narrow places that
-// will come to matter, which steps fitted to this rung seldom enter.
-static void jump(Island *island, Flock now) {
-    const Bridge *bridge = island->bridge;
-    const Rung *rungs[MOST_GUIDES];
-    size_t block = bridge->block, n = bridge->dimension, count = pick_guides(island, rungs);
-    memcpy(island->offer.x, now.x, bridge->width * block * sizeof(double));
-    for (size_t i = 0; i < block; i++) {
-        const Rung *rung = rungs[hn_random_below(&island->rng, count)];
-        hn_fill_normal(&island->rng, n, island->point);
-        for (size_t k = 0; k < n; k++) {
-            double shift = rung->factor ? 0 : rung->spreads[k] * island->point[k];
-            for (size_t j = 0; rung->factor && j <= k; j++)
-                shift += rung->factor[k + n * j] * island->point[j];
-            island->offer.x[k * block + i] = rung->means[k] + shift;
-        }
-        island->log_ratios[i] = 0;
+// `x` is one particle of a block.
+static void place(const Bridge *bridge, const Cloud *cloud, const double *z, double *x) {
+    for (size_t k = 0, n = bridge->dimension; k < n; k++) {
+        double shift = cloud->factor ? 0 : cloud->spreads[k] * z[k];
+        for (size_t j = 0; cloud->factor && j <= k; j++) shift += cloud->factor[k + n * j] * z[j];
+        x[k * bridge->block] = cloud->means[k] + shift;
     }
-    add_mixture(island, rungs, count, now.x, 1);
-    add_mixture(island, rungs, count, island->offer.x, -1);
+}
+
+// Offers a fresh draw from a few clouds. Those of later rungs lie in the narrow places that will come to
+// matter, which steps fitted to this rung seldom enter.
+static void jump(Island *island, const Rung *rung, Flock now) {
+    const Bridge *bridge = island->bridge;
+    const Cloud *clouds[MOST_GUIDES];
+    size_t block = bridge->block, n = bridge->dimension, count = pick_clouds(island, rung, clouds);
+    memcpy(island->offer.x, now.x, bridge->width * block * sizeof(double));
+    hn_fill_normal(&island->rng, n * block, island->momenta);
+    for (size_t i = 0; i < block; i++)
+        place(bridge, clouds[hn_random_below(&island->rng, count)], island->momenta + i * n,
+              island->offer.x + i);
+    memset(island->log_ratios, 0, block * sizeof(double));
+    add_mixture(island, clouds, count, now.x, 1);
+    add_mixture(island, clouds, count, island->offer.x, -1);
     evaluate(island, island->offer);
     decide(island, now, 0, n);
 }
@@ -297,7 +307,7 @@ double hn_move_island(Island *island, const Rung *rung, size_t moves) {
         Flock now = flock_at(island, first);
         if (bridge->has_gradient) evaluate(island, now);
         for (size_t move = 0; move < moves; move++) {
-            if (island->guide) jump(island, now);
+            if (island->guide) jump(island, rung, now);
             if (bridge->dimension) taken += leap(island, rung, now);
             for (size_t k = bridge->dimension; k < bridge->width; k++) hop(island, rung, now, k);
         }

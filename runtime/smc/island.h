@@ -5,21 +5,30 @@
 #include "smc/bridge.h"
 
 // Up to this dimension, moves follow the particles' correlations as well as their spreads.
-enum { MOST_DENSE_DIMENSION = 48 };
+enum { MOST_DENSE_DIMENSION = 48, MOST_BANDS = 8 };
+
+// The Gaussian that fits some particles.
+typedef struct {
+    const double *means, *spreads;  // of each coordinate
+    const double *factor;           // the lower Cholesky factor of the continuous ones' covariance, or NULL
+    double log_volume;
+} Cloud;
 
 // How to move the particles at one heat.
 typedef struct {
     double heat, step_size;
     size_t moves;
-    const double *means, *spreads;  // of each coordinate
-    const double *factor;           // the lower Cholesky factor of the continuous ones' covariance, or NULL
-    double log_volume;              // of the Gaussian that those describe
+    Cloud all;
+    // The particles in bands by their gaps. Where they span many scales, as in a funnel, each band has one.
+    Cloud bands[MOST_BANDS];
+    size_t band_count;
 } Rung;
 
 typedef struct {
     LIST(Rung) rungs;
-    bool has_stalled;  // at some heat the moves left the particles much as they were
-    bool has_rounded;  // some draws from the prior rounded to the edge of their support
+    double log_evidence;  // by the pilot
+    bool has_stalled;     // at some heat the moves left the particles much as they were
+    bool has_rounded;     // some draws from the prior rounded to the edge of their support
 } Ladder;
 
 // A block of particles, and what the bridge makes of them.
@@ -37,7 +46,7 @@ typedef struct {
     uint32_t *ancestors;
     double heat;
     uint64_t evaluations;
-    const Ladder *guide;  // whose rungs' Gaussians offer jumps, or NULL
+    const Ladder *guide;  // whose rungs' bands offer jumps, or NULL
 
     Flock offer;
     double *gradient, *momenta, *product, *steps, *log_ratios, *densities, *point, *scratch;

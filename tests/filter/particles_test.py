@@ -2,6 +2,7 @@
 
 import json
 import math
+import statistics
 
 from exact import kalman, series
 
@@ -43,6 +44,28 @@ class Tempering(HunchTest):
     def test_draws_that_round_to_an_edge_are_kept(self):
         model = "data int k = 1\na ~ uniform(0.001, 0.002)\np ~ beta(a, a)\nk ~ bernoulli(0.2 + 0.6 * p)"
         self.assert_evidence(self.sample(model, "--method", "smc"), math.log(0.5))
+
+    def test_a_posterior_that_narrows_suddenly(self):
+        # As the heat rises, the variance falls through twelve powers of ten almost at once.
+        n, wide, shape = 300, 1e6, 0.01
+        ys = [[math.sin(i * i), 2 + math.cos(i * i)] for i in range(n)]
+        model = f"""data real y[N, 2]
+        v ~ inv_gamma({shape}, {shape})
+        m[1:2] ~ normal(0, {wide})
+        for k in 1:2 {{ y[:, k] ~ normal(m[k], sqrt(v)) }}"""
+        squares = sum(n * statistics.pvariance(column) for column in zip(*ys, strict=True))
+        want = (  # the prior of m is flat to within 1e-11
+            -(n - 1) * math.log(2 * math.pi)
+            - math.log(2 * math.pi * n * wide**2)
+            + shape * math.log(shape)
+            - math.lgamma(shape)
+            + math.lgamma(shape + n - 1)
+            - (shape + n - 1) * math.log(shape + squares / 2)
+        )
+        fits = [self.sample(model, "--method", "smc", data={"y": ys}, seed=seed) for seed in range(1, 5)]
+        self.assert_evidence(fits[0], want)
+        scores = [(fit["log_evidence"] - want) / fit["log_evidence_se"] for fit in fits]
+        self.assertLess(math.hypot(*scores), 4, scores)
 
     def test_a_flat_prior_has_no_evidence(self):
         fit = self.sample("data real y = 3\nlevel ~ flat()\ny ~ normal(level, 2)", "--method", "smc")
