@@ -8,6 +8,8 @@
 enum {
     LEAST_REJECTION_MEAN = 10,  // Hormann's hats hold from here up
     INVERSION_LIMIT = 96,       // under that mean, larger counts have a chance below 1e-50
+    MOST_RATIOS = 32,
+    MOST_MULTIPLIED_TRIALS = 1000000000,  // their product is then a double
 };
 
 // A binomial's count of its rarer outcome. A Poisson is one with endless trials and no chance in each.
@@ -137,6 +139,23 @@ INLINE Hat hat_of(Count count) {
     return hat;
 }
 
+// Whether `height` is at most a binomial's chance of k over that of its mode, by the ratios in between.
+INLINE bool is_under_by_ratios(Count count, double mode, double k, double height) {
+    double odds = count.chance / (1 - count.chance), above = 1, below = 1, low = k < mode ? k : mode;
+    for (int i = 0; i < (int)fabs(k - mode); i++)
+        above *= (count.trials - low - i) * odds, below *= low + i + 1;
+    return height * (k < mode ? above : below) <= (k < mode ? below : above);
+}
+
+INLINE bool is_under(Count count, Hat *hat, double step, double height) {
+    double to_mode = floor(hat->fraction + count.chance), k = hat->whole + step;
+    if (count.trials < MOST_MULTIPLIED_TRIALS && fabs(step - to_mode) <= MOST_RATIOS)
+        return is_under_by_ratios(count, hat->whole + to_mode, k, height);
+    if (isnan(hat->log_unit))
+        hat->log_unit = log_weight(count.trials, count.mean, hat->whole + to_mode, to_mode - hat->fraction);
+    return log(height) + hat->log_unit <= log_weight(count.trials, count.mean, k, step - hat->fraction);
+}
+
 INLINE double draw_by_rejection(Rng *rng, Count count, Hat *hat) {
     for (;;) {
         double u = hn_uniform(rng) - 0.5, v = hn_uniform(rng), margin = 0.5 - fabs(u);
@@ -144,14 +163,8 @@ INLINE double draw_by_rejection(Rng *rng, Count count, Hat *hat) {
         double k = hat->whole + step;
         if ((margin >= 0.07) & (v <= hat->sure)) return k;
         if (k < 0 || k > count.trials) continue;
-        if (isnan(hat->log_unit)) {
-            double to_mode = floor(hat->fraction + count.chance);
-            hat->log_unit =
-                log_weight(count.trials, count.mean, hat->whole + to_mode, to_mode - hat->fraction);
-        }
         double height = v * hat->scale / (hat->a / (margin * margin) + hat->b);
-        if (log(height) + hat->log_unit <= log_weight(count.trials, count.mean, k, step - hat->fraction))
-            return k;
+        if (is_under(count, hat, step, height)) return k;
     }
 }
 
