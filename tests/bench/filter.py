@@ -3,7 +3,7 @@
 The peers are the `particles` package and a jitted JAX filter, which `make bench` installs. All three use
 doubles, and resample systematically when the ESS halves. Hunch's time is that of the whole command; the
 peers' leave out start-up and compilation. They give only the likelihood, as Hunch does with --no-summary.
-Each figure is the least CPU time of several runs.
+Each figure is the least CPU time of several runs. Last comes the memory of a short stream and a long one.
 """
 
 import json
@@ -27,6 +27,7 @@ MODEL = Path(__file__).resolve().parents[2] / "examples" / "smc" / "volatility.h
 MU, PHI, SIGMA = -1.0, 0.9, 0.4
 RUNS = 3
 SIZES = (1000, 5000), (100_000, 200)  # particles, and steps
+STREAM_PARTICLES, STREAM_ROWS = 1000, (1000, 1_000_000)
 
 
 def simulate(steps: int) -> list[float]:
@@ -38,18 +39,13 @@ def simulate(steps: int) -> list[float]:
     return ys
 
 
-def with_hunch(data: Path, count: int, *flags: str) -> float:
+def command_for(count: int, *flags: str) -> list[str]:
     settings = [f"--set=mu={MU}", f"--set=phi={PHI}", f"--set=sigma={SIGMA}", f"--particles={count}"]
-    command = [
-        sys.argv[1],
-        "filter",
-        str(MODEL),
-        f"--data={data}",
-        "--threads=1",
-        "--seed=1",
-        *settings,
-        *flags,
-    ]
+    return [sys.argv[1], "filter", str(MODEL), "--threads=1", "--seed=1", *settings, *flags]
+
+
+def with_hunch(data: Path, count: int, *flags: str) -> float:
+    command = command_for(count, f"--data={data}", *flags)
     text = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     return float(text.split("log evidence ")[1].split(",")[0])
 
@@ -96,6 +92,21 @@ def report(name: str, run: Callable[[], Any], particle_steps: int) -> None:
     print(f"  {name:24}{each:7.1f} ns a particle-step   log likelihood {log_likelihood:.2f}", flush=True)
 
 
+def report_stream(rows: int) -> None:
+    """Peak memory of a stream. GNU time is the parent, so that ours does not count."""
+    command = ["/usr/bin/time", "-f", "%M %U %S", *command_for(STREAM_PARTICLES, "--stream")]
+    text = "y\n" + "".join(f"{y}\n" for y in simulate(rows))
+    done = subprocess.run(
+        command, input=text, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False
+    )
+    if done.returncode not in (0, 3):  # so many rows hold some that few particles can explain
+        sys.exit(done.stderr)
+    kilobytes, user, system = map(float, done.stderr.split()[-3:])
+    print(
+        f"  {rows:9,} rows{kilobytes / 1024:7.2f} MB at the peak{1e6 * (user + system) / rows:7.1f} us a row"
+    )
+
+
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     jax.config.update("jax_enable_x64", True)
@@ -109,6 +120,9 @@ def main() -> None:
             report("hunch, with summaries", partial(with_hunch, data, count), count * steps)
         report("particles", partial(with_particles, ys, count), count * steps)
         report("JAX", partial(jax.jit(partial(with_jax, count)), jnp.array(ys)), count * steps)
+    print(f"A stream of {STREAM_PARTICLES} particles")
+    for rows in STREAM_ROWS:
+        report_stream(rows)
 
 
 if __name__ == "__main__":
