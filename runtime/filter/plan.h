@@ -13,6 +13,9 @@ enum {
     LARGEST_BLOCK = 256,
 };
 
+#define GAP_ADVICE \
+    ". Where an observation is missing, a proposal cannot read it at its own step: test missing(...)"
+
 // The inputs of a step's programs. The first two hold a block of particles, column after column.
 enum { STEP_CARRIED, STEP_DRAWN, STEP_NUMBERS, STEP_PARAMETERS };
 

@@ -114,6 +114,7 @@ static inline Anchor *hn_anchor(Planner *p, Element at) {
     return notes && notes->anchors ? notes->anchors[at.element] : NULL;
 }
 Reach hn_reach(Planner *p, Element at);
+_Noreturn void hn_fail_on_cycle(Planner *p, const Node *named);
 void hn_forget_reaches(Planner *p);
 
 // ---- formula.c ----

@@ -11,7 +11,7 @@ enum { REPLAYS_FOR_EACH_STEP = 8 };
 
 // A worker's room for one block: by side, what the current and the offered past carry.
 typedef struct {
-    double *carried[2], *log_ratios;
+    double *carried[2], *log_ratios, *chances;
     uint32_t *current;
 } Room;
 
@@ -22,7 +22,8 @@ typedef struct {
     size_t steps, block;
     uint32_t **chosen;  // by step and path: its particle. Before the path gets there, the one on offer.
     Room *rooms;
-    size_t step;  // in the last pass
+    int64_t *budgets;  // by block
+    size_t step;
     double *columns[2];
 } Smoother;
 
@@ -31,7 +32,7 @@ static void draw_offers(void *argument, size_t worker, size_t index) {
     size_t step = index + 1, count = s->swarm->count;
     Rng rng;
     (void)worker;
-    hn_rng_start(&rng, s->swarm->seed, step, PURPOSE_BACKWARD);
+    hn_rng_start(&rng, s->swarm->seed, step, PURPOSE_BACKWARD | RNG_QUICK);
     hn_resample(SYSTEMATIC, &rng, s->history[step].weights, count, s->chosen[step], count, NULL);
     if (step < s->steps) hn_shuffle(&rng, s->chosen[step], count);
 }
@@ -83,22 +84,28 @@ static size_t try_swaps(const Smoother *s, size_t worker, size_t step, size_t fi
                             s->history[step].columns + k * s->swarm->stride, side ? offered : room->current,
                             s->block);
     size_t replayed = compare_pasts(s, worker, step, first);
+    hn_fill_exponential(rng, s->block, room->chances);
+    // Masks, since a branch here would be a toss of a coin.
     for (size_t i = 0; i < s->block; i++)
-        room->current[i] = -hn_exponential(rng) < room->log_ratios[i] ? offered[i] : room->current[i];
+        room->current[i] ^=
+            (room->current[i] ^ offered[i]) & -(uint32_t)(-room->chances[i] < room->log_ratios[i]);
     return replayed;
 }
 
-static void draw_paths(void *argument, size_t worker, size_t index) {
+// Takes a chunk of paths one step back. All go a step together, which keeps that step's particles in the
+// cache.
+static void step_back(void *argument, size_t worker, size_t chunk) {
     const Smoother *s = argument;
-    size_t first = index * s->block;
+    size_t step = s->step, first = chunk * hn_chunk_length(s->swarm), end = first + hn_chunk_length(s->swarm);
+    const uint32_t *ancestors = s->history[step + 1].ancestors, *later = s->chosen[step + 1];
     uint32_t *current = s->rooms[worker].current;
-    int64_t budget = 0;
     Rng rng;
-    hn_rng_start(&rng, s->swarm->seed, s->steps + 1 + index, PURPOSE_BACKWARD);
-    for (size_t step = s->steps - 1; step > 0; step--) {
-        for (size_t i = 0; i < s->block; i++)
-            current[i] = s->history[step + 1].ancestors[s->chosen[step + 1][first + i]];
-        if ((budget += REPLAYS_FOR_EACH_STEP) > 0) budget -= (int64_t)try_swaps(s, worker, step, first, &rng);
+    hn_rng_start(&rng, s->swarm->seed, step << CHUNK_BITS | chunk, PURPOSE_SWAP | RNG_QUICK);
+    for (; first < end && first < s->swarm->stride; first += s->block) {
+        int64_t *budget = &s->budgets[first / s->block];
+        for (size_t i = 0; i < s->block; i++) current[i] = ancestors[later[first + i]];
+        if ((*budget += REPLAYS_FOR_EACH_STEP) > 0)
+            *budget -= (int64_t)try_swaps(s, worker, step, first, &rng);
         memcpy(s->chosen[step] + first, current, s->block * sizeof *current);
     }
 }
@@ -182,8 +189,11 @@ void hn_smooth(Tracker *t, const Generation *history, Verdict *verdict) {
     for (size_t i = 0, carried = t->plan->most_columns * s.block; i < swarm->worker_count; i++)
         s.rooms[i] = (Room){{NEW_ARRAY(c, double, carried), NEW_ARRAY(c, double, carried)},
                             NEW_ARRAY(c, double, s.block),
+                            NEW_ARRAY(c, double, s.block),
                             NEW_ARRAY(c, uint32_t, s.block)};
     hn_crew_run(swarm->crew, s.steps, draw_offers, &s);
-    hn_crew_run(swarm->crew, swarm->stride / s.block, draw_paths, &s);
+    s.budgets = NEW_ARRAY(c, int64_t, swarm->stride / s.block);
+    for (s.step = s.steps - 1; s.step > 0; s.step--)
+        hn_crew_run(swarm->crew, hn_chunk_count(swarm), step_back, &s);
     summarise_paths(&s, verdict);
 }

@@ -273,7 +273,8 @@ static const hunch_fit *take_row(const Arrival *a) {
         const TimeStep *step = &s->t.plan->steps[i];
         Move move = ready_move(s, step, step + (row->end - row->first));
         if ((s->is_extinct = !hn_track(&s->t, move))) {
-            hn_explain_extinction(&s->t.swarm, (Extinction){step, move, extra_rows(s), s, value_of},
+            hn_explain_extinction(&s->t.swarm,
+                                  (Extinction){step, move, extra_rows(s), s, value_of, s->t.job->proposal},
                                   a->error);
             return NULL;
         }

@@ -2,7 +2,7 @@
 #include "filter/swarm.h"
 
 // About how many multiply-adds of a step repay waking one more thread.
-enum { WORK_FOR_A_THREAD = 300000, CHUNK_BITS = 20 };
+enum { WORK_FOR_A_THREAD = 300000 };
 
 static size_t smaller(size_t x, size_t y) { return x < y ? x : y; }
 

@@ -7,10 +7,10 @@
 #include "math/resample.h"
 
 // The third key of a random stream. The second counts steps and chunks.
-enum { PURPOSE_PROPAGATE = 0x100, PURPOSE_RESAMPLE, PURPOSE_BACKWARD };
+enum { PURPOSE_PROPAGATE = 0x100, PURPOSE_RESAMPLE, PURPOSE_BACKWARD, PURPOSE_SWAP };
 
 // A chunk is a thread's share of a step, and has a random stream of its own.
-enum { BLOCKS_IN_CHUNK = 8 };
+enum { BLOCKS_IN_CHUNK = 8, CHUNK_BITS = 20 };
 
 typedef struct {
     size_t particles, threads;

@@ -62,8 +62,19 @@ static uint64_t *traced_at(Tracer *t, Element at) {
     return &notes->traced[at.element];
 }
 
+// A proposal reads a stream's observations as they came, since a gap is filled from the state that it draws.
+// Those of earlier steps have been filled.
+static Element filled_if_past(const Tracer *t, Element at) {
+    const Feed *feed = &t->p->job->graph->feeds.items[at.node->index];
+    if (feed->kind != FEED_DATA || !feed->variable->presence) return at;
+    Element filled = {feed->variable->value.node, at.element};
+    const Anchor *anchor = hn_anchor(t->p, filled);
+    return anchor && anchor->is_born && anchor->born < t->step ? filled : at;
+}
+
 // Gives the place of an element that needs no work in this step, or returns false.
 static bool find_ready(Tracer *t, Element at, uint64_t *place) {
+    if (at.node->op == OP_INPUT) at = filled_if_past(t, at);
     uint64_t *traced = traced_at(t, at);
     if (*traced > t->earlier_words) return *place = *traced - t->earlier_words - 1, true;
     const Unknown *unknown = hn_notes(t->p, at.node)->unknown;
@@ -94,9 +105,7 @@ static void enter(Tracer *t, Element at) {
             t->step,
             hn_variable_element(t->c, unknown->variable, hn_map_at(unknown->factor->elements, at.element)));
     uint64_t *traced = traced_at(t, at);
-    if (*traced == t->earlier_words && unknown)
-        hn_fail(t->c, at.node->span,
-                "an element of '%s' depends on itself, so the model cannot be run forward", at.node->name);
+    if (*traced == t->earlier_words && unknown) hn_fail_on_cycle(t->p, at.node);
     *traced = t->earlier_words;
     PUSH(t->c, t->stack, (Frame){at, 0, t->operands.count});
 }

@@ -248,9 +248,10 @@ void hn_explain_extinction(Swarm *swarm, Extinction x, hunch_error *error) {
     hn_error_at(error, observation.factor->statement->span,
                 "at step %" PRIu64
                 ", every particle has weight zero: none of the %zu can explain %s%s. Check that "
-                "value, or try more --particles, a --proposal or a law with heavier tails",
+                "value, or try more --particles, a --proposal or a law with heavier tails%s",
                 step, swarm->count, name.failed ? "an observation" : name.bytes,
-                culprit < count ? "" : " together with the rest of that step");
+                culprit < count ? "" : " together with the rest of that step",
+                x.has_proposal && x.move.variant == WITH_GAPS ? GAP_ADVICE : "");
     free(name.bytes);
 }
 

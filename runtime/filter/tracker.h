@@ -54,6 +54,7 @@ typedef struct {
     uint64_t extra_rows;
     const void *user;
     double (*value_of)(const void *user, const Variable *variable, size_t element);
+    bool has_proposal;
 } Extinction;
 void hn_explain_extinction(Swarm *swarm, Extinction extinction, hunch_error *error);
 

@@ -125,11 +125,15 @@ static void widen(Reach *reach, Reach other) {
     if (other.last > reach->last) reach->last = other.last;
 }
 
+void hn_fail_on_cycle(Planner *p, const Node *named) {
+    hn_fail(p->c, named->span, "an element of '%s' depends on itself, so the model cannot be run forward%s",
+            named->name, p->job->proposal ? GAP_ADVICE : "");
+}
+
 static _Noreturn void fail_on_cycle(Planner *p, Element at) {
     const Node *named = at.node;
     for (size_t i = p->visits.count; !named->name && i-- > 0;) named = p->visits.items[i].at.node;
-    hn_fail(p->c, named->span, "an element of '%s' depends on itself, so the model cannot be run forward",
-            named->name);
+    hn_fail_on_cycle(p, named);
 }
 
 static void enter(Planner *p, Element at) {

@@ -95,6 +95,22 @@ class Series(FilterTest):
             self.stream(MODEL, lines_of({"y": YS}), *flags)[-1]["log_evidence"], guided["log_evidence"], 1e-9
         )
 
+    def test_a_proposal_reads_a_past_gap_as_it_was_filled(self):
+        proposal = "for t in 3:T { x[t] ~ normal((x[t - 1] + y[t - 1]) / 2 + sin(t / 2), 1.2) }"
+        flags = "--proposal", self.write("proposal.hunch", proposal)
+        whole, rows = (
+            self.filter(MODEL, *flags, data={"y": YS}),
+            self.stream(MODEL, lines_of({"y": YS}), *flags),
+        )
+        self.assert_exact(whole, FILTERED, LOG_LIKELIHOOD)
+        self.assert_close(rows[-1]["log_evidence"], whole["log_evidence"], 1e-9)
+        self.write("proposal.hunch", proposal.replace("y[t - 1]", "y[t]"))
+        for options in {"data": {"y": YS}}, {"stdin": "".join(lines_of({"y": YS}))}:
+            words = *flags, *["--stream"] * ("stdin" in options)
+            self.assertIn(
+                "test missing(", self.run_model("filter", MODEL, *words, status=1, **options).stderr
+            )
+
     def test_a_state_that_adds_up_noise(self):
         model = """data real y[T]
         noise[1:T] ~ normal(0, 1)
