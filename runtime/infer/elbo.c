@@ -17,7 +17,8 @@ enum {
     PAIRS_IN_A_JOB = 4,
     MOST_HALVINGS = 40
 };
-static const double most_stage_cost = 1e8, cost_for_threads = 2e5, least_shift = 0.05;
+static const double most_stage_cost = 1e8, cost_for_threads = 2e5, least_shift = 0.05,
+                    most_gain_near_peak = 1;
 
 typedef struct {
     Run *run;
@@ -211,6 +212,9 @@ static bool fit(Vi *vi, double *shift) {
         if (!isfinite(gain)) narrow(vi);
         hn_copy_axes(&vi->fit, &vi->trial);
         *shift = sqrt(hn_dot(vi->padded, vi->step.centre, vi->step.centre) / n);
+        // Away from the peak, its curvature would misjudge what is left to gain.
+        if (vi->correlations && !(gain < most_gain_near_peak))
+            vi->correlations = NULL, vi->ascent.is_whitened = false;
         // A large gain is no noise, and may have stopped short for want of better coordinates.
         if (!has_settled || !(gain < 10 + n)) continue;
         if ((gain < least_gain && *shift < least_shift) || 2 * (double)vi->pairs > most) return true;

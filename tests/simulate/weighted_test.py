@@ -179,6 +179,14 @@ class Variational(Weighted):
         self.assert_close(fit["variables"]["m[3]"]["sd"] * math.sqrt(26), 1, 0.04)
         self.assertLess(fit["gradients"], 200)
 
+    def test_a_mean_field_follows_a_curved_valley_from_the_mode(self):
+        """The ELBO has a closed form, in the moments of a lognormal, and this is its maximum."""
+        model = "s ~ normal(0, 3)\nu[1:8] ~ normal(0, 1)\n"
+        model += "target += -50 * (exp(s) * cumsum(u) - [3, 2, 1, 2, 3, 4, 4, 3])^2"
+        for seed in 1, 2, 3:
+            fit = self.run_it(model, "--family", "meanfield", seed=seed, status=(0, 3))
+            self.assertLess(abs(fit["figures"]["elbo"] + 35.727), 0.25)
+
     def test_each_draw_has_its_density(self):
         """With rows for a program of the value alone, and an assumption that half the draws break."""
         y = [math.sin(i) for i in range(500)]
