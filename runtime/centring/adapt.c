@@ -7,6 +7,11 @@ static size_t form_count(const Coordinator *co) {
     return centring_of(co) && centring_of(co)->is_joint ? FORM_COUNT : 1;
 }
 
+static const Program *compile_outputs(Posterior *p, Node **outputs, size_t count) {
+    hn_rebuild(&p->job->b, outputs, count, &p->values, NULL, NULL);
+    return hn_compile(&p->job->b, outputs, count);
+}
+
 // From a position of `from` to the same point as one of `to`. Only the marked coordinates differ.
 static const Program *compile_change(Posterior *from, Posterior *to, const bool *differs) {
     Builder *b = &from->job->b;
@@ -18,37 +23,35 @@ static const Program *compile_change(Posterior *from, Posterior *to, const bool 
                            : hn_slice(b, from->position, at->offset, at->length);
     }
     Node *position = hn_concat(b, stretches, to->sampled.count);
-    hn_rebuild(b, &position, 1, &from->values, NULL, NULL);
-    return hn_compile(b, &position, 1);
+    return compile_outputs(from, &position, 1);
 }
 
-// The bare posterior holds each conditioned vector as its value, and leaves out its own density.
-static void compile_conditioning(CompiledForm *form) {
+static void compile_likelihood(CompiledForm *form) {
     Posterior *p = form->posterior, bare = *p;
     Builder *b = &p->job->b;
-    bool *is_vector = NEW_ARRAY(b->c, bool, p->dimension);
-    for (size_t k = 0; k < p->centring->vectors.count; k++)
-        is_vector[p->centring->vectors.items[k].offset] = true;
+    bool *differs = NEW_ARRAY(b->c, bool, p->dimension);
     bare.values = hn_copy_node_map(b, &p->values);
     bare.sampled.items = hn_copy(b->c, p->sampled.items, p->sampled.count, sizeof(Coordinates));
-    for (Coordinates *at = bare.sampled.items; at < bare.sampled.items + bare.sampled.count; at++) {
-        if (!at->length || !is_vector[at->offset]) continue;
-        at->free = at->factor->value.node, at->log_density = hn_number(b, 0);
-        hn_map_node(b, &bare.values, at->free, hn_slice(b, p->position, at->offset, at->length));
+    for (size_t k = 0; k < p->centring->bare.count; k++) {
+        const Bare *held = &p->centring->bare.items[k];
+        Coordinates *at = &bare.sampled.items[held->at - p->sampled.items];
+        at->free = held->free, at->log_density = held->log_density, differs[at->offset] = true;
+        hn_map_node(b, &bare.values, at->factor->value.node, held->value);
     }
     form->likelihood = hn_compile_density(p->job, hn_posterior_density(&bare), p->position, true);
-    form->helpers[TO_VALUES] = compile_change(p, &bare, is_vector);
-    form->helpers[FROM_VALUES] = compile_change(&bare, p, is_vector);
+    form->helpers[TO_BARE] = compile_change(p, &bare, differs);
+    form->helpers[FROM_BARE] = compile_change(&bare, p, differs);
 }
 
 void hn_compile_adaptation(CompiledForm *form, Posterior *other) {
     Posterior *p = form->posterior;
-    Builder *b = &p->job->b;
-    Nodes parts = p->centring->parts;
-    hn_rebuild(b, parts.items, parts.count, &p->values, NULL, NULL);
-    if (parts.count) form->helpers[ELEMENT_PARTS] = hn_compile(b, parts.items, parts.count);
+    Nodes parts = p->centring->parts, scales = p->centring->effects.log_scales;
+    if (parts.count) form->helpers[ELEMENT_PARTS] = compile_outputs(p, parts.items, parts.count);
+    if (scales.count)
+        form->helpers[EFFECT_SCALES] =
+            compile_outputs(p, (Node *[]){hn_concat(&p->job->b, scales.items, scales.count)}, 1);
     if (other) form->helpers[TO_OTHER_FORM] = compile_change(p, other, p->centring->is_joint);
-    if (p->centring->vectors.count) compile_conditioning(form);
+    if (p->centring->bare.count) compile_likelihood(form);
 }
 
 static bool open_form(FormMachines *machines, const CompiledForm *form, hunch_error *error) {
@@ -74,7 +77,9 @@ bool hn_open_coordinator(Coordinator *co, const CompiledForm *forms, hunch_error
     co->moments = hn_arena_take(&co->scratch, moments * sizeof(Moments));
     co->gradient = hn_arena_take(&co->scratch, dimension * sizeof(double));
     co->probes = hn_arena_take(&co->scratch, 2 * dimension * sizeof(double));
-    return (co->state && co->chosen && co->moments && co->gradient && co->probes) || hn_no_memory(error);
+    co->matrices = hn_arena_take(&co->scratch, hn_effects_scratch(&centring->effects) * sizeof(double));
+    return (co->state && co->chosen && co->moments && co->gradient && co->probes && co->matrices) ||
+           hn_no_memory(error);
 }
 
 void hn_close_coordinator(Coordinator *co) {
@@ -149,7 +154,7 @@ bool hn_adapt_coordinates(Coordinator *co, size_t count, double *positions, doub
     bool changed = hn_adapt_elements(co, &d);
     changed |= hn_adapt_shells(co, &d);
     if (changed) hn_load_coordinates(co, co->chosen);
-    changed |= hn_adapt_vectors(co, &d);
+    changed |= hn_adapt_to_likelihood(co, &d);
     if (changed) refresh_gradients(co, &d);
     return (centring->is_joint && gradients && choose_form(co, &d)) || changed;
 }

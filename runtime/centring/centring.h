@@ -3,8 +3,9 @@
 // An element of x ~ normal(m, s), or of another location-scale family, is held as u, where
 // x = m + (s / s0)^(1 - c) (u - c m): c is 0 where the prior dominates it and 1 where the data do.
 //
-// A multivariate normal is held element by element as standard scores, given the earlier elements and a
-// Gaussian likelihood that warm-up fits to the real one (stdlib/coordinates.hunch).
+// Multivariate normals (vectors.c), and normal effects that compete for data (effects.c), are held as
+// standard scores under a Gaussian likelihood that warm-up fits to the real one. A poor fit slows the
+// sampler, and never biases it.
 //
 // Chains are either all centred or all not, which makes two forms of the model.
 //
@@ -21,6 +22,7 @@ typedef struct {
     size_t count;           // of vectors, or of distinct scales
     const Map *scale_of;    // by element
     size_t setting;         // where its c and then its log(s0) start, or its log widths
+    double widest;          // the standard deviation of a unit vector's log length, when its setting is 0
 } Stretch;
 
 // Multivariate normals x, whose likelihood is taken to be that of observing x as y + B v, with precisions w.
@@ -31,10 +33,32 @@ typedef struct {
     size_t w, y, B;         // where each starts in the settings
 } Vectors;
 
+// One unknown's effects; or, if `at` is NULL, the unknowns with fixed priors.
+typedef struct {
+    Coordinates *at;
+    size_t start, length;  // among the effects
+    size_t setting;        // where its precisions start, then its pull at 0, then that of each earlier effect
+} Batch;
+
+typedef struct {
+    LIST(Batch) batches;
+    LIST(int32_t) places;  // in the position
+    Nodes log_scales;
+    size_t setting_count;
+} Effects;
+
+// How an unknown is held while a likelihood is fitted. `log_density` replaces its own, unless it is NULL.
+typedef struct {
+    const Coordinates *at;
+    Node *value, *free, *log_density;
+} Bare;
+
 // One form's coordinates. Its settings are one input, INPUT_CENTRING, which starts as all zeros.
 struct Centring {
     LIST(Stretch) elements, spheres;
     LIST(Vectors) vectors;
+    Effects effects;
+    LIST(Bare) bare;
     Nodes parts;  // for each stretch of elements: m, log(s) and x - m
     size_t setting_count, element_count;
     bool *is_joint;  // by coordinate; NULL if there is only one form
@@ -44,21 +68,19 @@ struct Centring {
 
 // Restates the unknowns that could gain by it in adaptive coordinates.
 void hn_centre(Posterior *p, Form form);
-// The standard deviation of a unit vector's log length, when its setting is 0.
-double hn_widest_shell(size_t dimension);
 
 // ---- adapt.c ----
 
-// Programs of a position. The first gives Centring.parts, and the others a position: in the other form, with
-// each multivariate normal's value in place of its coordinates, and back.
-enum { ELEMENT_PARTS, TO_OTHER_FORM, TO_VALUES, FROM_VALUES, HELPER_COUNT };
+// Programs of a position. The first two give Centring.parts and Effects.log_scales, and the others a
+// position: in the other form, in bare coordinates, and back from those.
+enum { ELEMENT_PARTS, EFFECT_SCALES, TO_OTHER_FORM, TO_BARE, FROM_BARE, HELPER_COUNT };
 
 typedef struct {
     Posterior *posterior;
     Density density;
     const Program *draw;
     const Program *helpers[HELPER_COUNT];  // NULL where not needed
-    Density likelihood;  // of a result of TO_VALUES, less the multivariate normals' own densities
+    Density likelihood;                    // in bare coordinates
 } CompiledForm;
 
 void hn_compile_adaptation(CompiledForm *form, Posterior *other);
@@ -74,7 +96,7 @@ typedef struct {
     FormMachines machines[FORM_COUNT], *now;
     double *state;  // the settings, and then the form
     Arena scratch;
-    double *chosen, *gradient, *probes;
+    double *chosen, *gradient, *probes, *matrices;
     void *moments;
 } Coordinator;
 

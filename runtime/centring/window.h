@@ -57,6 +57,25 @@ static inline void change_draws(Machine *change, const Draws *d) {
 bool hn_adapt_elements(Coordinator *co, const Draws *d);
 bool hn_adapt_shells(Coordinator *co, const Draws *d);
 // The same, but it also loads what it chose.
-bool hn_adapt_vectors(Coordinator *co, const Draws *d);
+bool hn_adapt_to_likelihood(Coordinator *co, const Draws *d);
+
+// These write `co->chosen`, from draws in bare coordinates.
+void hn_fit_vectors(Coordinator *co, const Draws *d);
+void hn_fit_effects(Coordinator *co, const Draws *d);
+// How many numbers `co->matrices` needs.
+size_t hn_effects_scratch(const Effects *effects);
+
+// ---- likelihood.c: its curvature, by differences of its gradient. Results last until the next call. ----
+
+// How many draws to probe, if each takes `probes`.
+size_t hn_draws_to_probe(const Draws *d, size_t probes, size_t fewest);
+// Returns the index of the kth of those draws, and leaves its gradient in `co->gradient`.
+size_t hn_begin_probes(Coordinator *co, const Draws *d, size_t k, size_t draws);
+// How the gradient changes along one coordinate.
+const double *hn_probe(Coordinator *co, const Draws *d, size_t draw, size_t coordinate);
+// Along `count` adjacent coordinates at once, how each one's own element of the gradient changes.
+const double *hn_probe_diagonal(Coordinator *co, const Draws *d, size_t draw, size_t first, size_t count);
+// The mean position, and after it the mean gradient.
+const double *hn_measure_means(Coordinator *co, const Draws *d);
 
 #endif

@@ -111,6 +111,25 @@ class Centring(HunchTest):
             self.assert_mean(fit, name, exact[name]["mean"])
         self.assertLess(fit["gradients"], 100_000)
 
+    def test_crossed_effects_agree_with_their_marginal_form(self):
+        rng = random.Random(5)
+        cells = [(i, j) for i in (1, 2, 3) for j in (1, 2, 3, 4) for _ in range(i)]
+        data = {"row": [i for i, _ in cells], "column": [j for _, j in cells]}
+        data["y"] = [rng.gauss(5 + 0.02 * i + 0.5 * j, 0.1) for i, j in cells]
+        priors = """data int row[N], column[N]
+            data real y[N]
+            s ~ normal(0, 1) in (0, inf); t ~ normal(0, 1) in (0, inf); level ~ normal(0, 10)
+            """
+        marginal = """
+            K = [[s^2 * (row[i] == row[j]) + t^2 * (column[i] == column[j]) for j in 1:N] for i in 1:N]
+            y ~ multi_normal(fill(level, N), K + 0.1^2 * identity(N))"""
+        crossed = "a[1:3] ~ normal(0, s); b[1:4] ~ normal(level, t); y ~ normal(a[row] + b[column], 0.1)"
+        exact = self.sample(priors + marginal, "--draws", "20000", data=data)["variables"]
+        fit = self.fit(priors + crossed, data)
+        for name in ("s", "t", "level"):
+            self.assert_mean(fit, name, exact[name]["mean"])
+        self.assertLess(fit["gradients"], 50_000)
+
     def test_vectors_with_weak_and_strong_data(self):
         """Each group's two components are independent, so its marginal density is that of two normals."""
         model = """data real y[J, 2], noise[J]

@@ -32,7 +32,7 @@ static bool choose_width(Coordinator *co, const Draws *d, const Stretch *s, size
     double spread = 0;
     for (size_t j = 0; j < dimension; j++) spread += variance((Moments *)co->moments + j, judged(d));
     double *setting = &co->chosen[s->setting + vector],
-           wanted = log(sqrt(spread / (double)(dimension - 1)) / hn_widest_shell(dimension));
+           wanted = log(sqrt(spread / (double)(dimension - 1)) / s->widest);
     wanted = fmin(0, fmax(wanted, *setting - 3));
     if (!(spread > 0) || fabs(wanted - *setting) < 0.3) return false;
     for (size_t draw = 0; draw < d->count; draw++)
