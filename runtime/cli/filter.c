@@ -1,6 +1,7 @@
 // hunch filter: track the states of a state-space model, over a whole series or as its rows arrive.
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,6 +58,10 @@ static Status restore(const Service *service) {
         status = complain(STATUS_BAD_INPUT, "cannot go on from %s: %s", service->state,
                           error.message + strlen("error: "));
     free(bytes);
+    // A run that was killed may have saved a row and not printed its line.
+    if (status == STATUS_DONE)
+        fprintf(stderr, "%s: going on after row %" PRIu64 "\n", service->state,
+                hunch_stream_rows(service->stream));
     return status;
 }
 

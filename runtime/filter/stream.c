@@ -116,6 +116,8 @@ const hunch_array *hunch_stream_field(const hunch_stream *s, size_t index) {
     return index < s->fields.count ? &s->fields.items[index].array : NULL;
 }
 
+uint64_t hunch_stream_rows(const hunch_stream *s) { return s->rows_taken; }
+
 // `line` is 0 for a row that did not come as text.
 typedef struct {
     hunch_stream *s;

@@ -477,6 +477,8 @@ HUNCH_API bool hunch_stream_feed(hunch_stream *stream, const char **bytes, size_
 HUNCH_API const void *hunch_stream_state(hunch_stream *stream, size_t *size);
 // Goes on from such a state, with its seed. Refuses one from another model, other data or other options.
 HUNCH_API bool hunch_stream_restore(hunch_stream *stream, const void *state, size_t size, hunch_error *error);
+// How many rows it has taken, with those of a restored state.
+HUNCH_API uint64_t hunch_stream_rows(const hunch_stream *stream);
 
 // ---- Random numbers, and any distribution or formula ----
 

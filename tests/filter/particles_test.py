@@ -62,8 +62,9 @@ class Tempering(HunchTest):
             + math.lgamma(shape + n - 1)
             - (shape + n - 1) * math.log(shape + squares / 2)
         )
-        fits = [self.sample(model, "--method", "smc", data={"y": ys}, seed=seed) for seed in range(1, 5)]
-        self.assert_evidence(fits[0], want)
+        flags = "--method", "smc", "--particles", 4096
+        fits = [self.sample(model, *flags, data={"y": ys}, seed=seed) for seed in range(1, 5)]
+        self.assertLess(statistics.mean(fit["log_evidence_se"] for fit in fits), 0.08)
         scores = [(fit["log_evidence"] - want) / fit["log_evidence_se"] for fit in fits]
         self.assertLess(math.hypot(*scores), 4, scores)
 

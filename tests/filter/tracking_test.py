@@ -196,6 +196,7 @@ class Stream(FilterTest):
                 self.assertEqual(json.loads(service.stdout.readline()), want)
             service.kill()
         state = (self.folder / "state").read_bytes()
+        self.assertIn("after row 11\n", self.run_model("filter", MODEL, "--stream", *flags, stdin="").stderr)
         self.assertEqual(self.stream(MODEL, lines[11:], *flags), unbroken[11:])
         for model, saved, cause in (
             (MODEL.replace("0.8", "0.9"), state, "another model"),
