@@ -88,13 +88,16 @@ class Pmmh(HunchTest):
         x[1] ~ normal(0, 1)
         for t in 2:T { x[t] ~ normal(phi * x[t - 1], 1) }
         y ~ normal(x, 0.8)"""
-        ys, totals = series(8), [0, 0, 0]
+        ys, totals = series(8), [0, 0, 0, 0]
         for phi in (i / 100 + 0.005 for i in range(100)):
             _, smoothed, log_likelihood = kalman(ys, lambda t, phi=phi: ([phi] * (t > 1), 0, 1))
             weight = phi * (1 - phi) * math.exp(log_likelihood)
-            totals = [total + weight * x for total, x in zip(totals, (1, phi, smoothed[4][0]), strict=True)]
+            terms = 1, phi, smoothed[4][0], phi**2
+            totals = [total + weight * x for total, x in zip(totals, terms, strict=True)]
         fit = self.sample(model, "--method", "pmmh", data={"y": ys})
         self.assert_mean(fit, "phi", totals[1] / totals[0])
+        sd = math.sqrt(totals[3] / totals[0] - (totals[1] / totals[0]) ** 2)
+        self.assertAlmostEqual(fit["variables"]["phi"]["sd"] / sd, 1, delta=0.07)
         self.assert_mean(fit, "x[5]", totals[2] / totals[0])
         self.assert_mean(fit, "y[5]", totals[2] / totals[0])
 

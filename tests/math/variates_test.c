@@ -204,6 +204,25 @@ static void streams_repeat_and_differ(void **state) {
     }
 }
 
+// Words that follow one another, in one run of xoshiro or across two, show no pattern in any four bits.
+static void quick_streams_are_even(void **state) {
+    enum { CELLS = 256, WORDS = 1 << 17 };
+    static const size_t lags[] = {1, 4, RNG_WORDS};
+    static uint64_t words[WORDS + RNG_WORDS];
+    Rng rng;
+    (void)state;
+    hn_rng_start(&rng, 1, 2, 3 | RNG_QUICK);
+    for (size_t i = 0; i < WORDS + RNG_WORDS; i++) words[i] = hn_random_bits(&rng);
+    for (size_t k = 0; k < 3; k++)
+        for (int shift = 0; shift < 64; shift += 4) {
+            double counts[CELLS] = {0}, wanted = (double)WORDS / CELLS, chi_square = 0;
+            for (size_t i = 0; i < WORDS; i++)
+                counts[(words[i] >> shift & 15) * 16 + (words[i + lags[k]] >> shift & 15)]++;
+            for (size_t i = 0; i < CELLS; i++) chi_square += pow(counts[i] - wanted, 2) / wanted;
+            assert_true(fabs(chi_square - (CELLS - 1)) < 4.5 * sqrt(2 * CELLS));
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_variate_follows_its_distribution),
@@ -212,6 +231,7 @@ int main(void) {
         cmocka_unit_test(ziggurats_are_right_in_the_tails),
         cmocka_unit_test(vmf_draws_are_accepted_as_often_as_they_should_be),
         cmocka_unit_test(streams_repeat_and_differ),
+        cmocka_unit_test(quick_streams_are_even),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
