@@ -18,6 +18,9 @@ typedef struct {
     double acceptance;  // of the user's proposal
 } SweepReport;
 
+// The first attempt at a start that draws from the prior. Earlier ones are near 0.
+enum { ATTEMPT_FROM_PRIOR = 8 };
+
 // Immutable and shared. Each chain opens a workspace of its own, and no other call allocates.
 typedef struct Target Target;
 struct Target {
@@ -39,7 +42,9 @@ struct Target {
     // Fills column_count values: unknowns as the model states them, forward draws and outputs.
     void (*write_draw)(void *work, const double *position, Rng *rng, double *row);
 
-    // The rest may be NULL.
+    // The rest may be zero.
+
+    bool may_have_modes;  // as mixtures and nonlinear regressions do, so that it pays to try many starts
 
     // Lets this many threads, the caller's among them, share each evaluation. The results stay the same.
     void (*use_threads)(void *work, size_t threads);

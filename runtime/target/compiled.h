@@ -10,7 +10,8 @@ typedef struct {
     const char *method;
     Posterior *posterior;
     CompiledForm forms[FORM_COUNT];
-    const Sweep *sweep;  // or NULL
+    const Sweep *sweep;          // or NULL
+    const Program *prior_start;  // only if the target may have modes, since others seldom need it
 } Compiled;
 
 struct hunch_workspace {
@@ -18,8 +19,9 @@ struct hunch_workspace {
     Coordinator coordinates;
     Sweeper *sweeper;
     Crew *crew;  // that shares each evaluation, or NULL
-    // Made only if the first starts fail.
+    // Made only if a start is drawn from the prior.
     Job *start_job;
+    const Program *start_program;
     Machine *prior_start;
 
     // For a host's calls.
@@ -45,7 +47,10 @@ bool hn_position_from_point(const hunch_model *model, const char *method, const 
                             double *position, double *held, hunch_error *error);
 void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
                         const double *held, hunch_error *error);
+// False for a generalised linear model, with or without a hierarchy above it.
+bool hn_may_have_modes(const Posterior *posterior);
 // A position drawn from the prior. Unknowns that cannot be drawn keep their values in INPUT_POSITION.
-const Program *hn_compile_prior_start(Posterior *posterior);
+// NULL if the model cannot be run forward.
+const Program *hn_compile_prior_start(const Posterior *posterior);
 
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "gibbs/forms.h"
 #include "target/compiled.h"
 
 static Node *constant_position(Posterior *p, const double *position) {
@@ -159,14 +160,61 @@ void hn_explain_failure(const hunch_model *model, const char *method, const doub
                 &(Start){.method = method, .position = (double *)position, .held = (double *)held}, error);
 }
 
-const Program *hn_compile_prior_start(Posterior *p) {
+// The operand that a node is a monotone function of, or NULL.
+static Node *under_link(const Node *node) {
+    switch (node->op) {
+    case OP_EXP:
+    case OP_LOG:
+    case OP_SQRT:
+    case OP_INV_LOGIT:
+    case OP_NEG:
+    case OP_GATHER: return node->in[0];
+    case OP_ADD:
+    case OP_SUB:
+    case OP_MUL:
+    case OP_DIV:
+        return hn_is_constant(node->in[0]) ? node->in[1] : hn_is_constant(node->in[1]) ? node->in[0] : NULL;
+    default: return NULL;
+    }
+}
+
+bool hn_may_have_modes(const Posterior *p) {
+    Builder *b = &p->job->b;
+    const Factors *factors = &p->job->graph->factors;
+    if (p->job->model->options.prior_only) return false;
+    if (p->summed.count) return true;
+    NodeMap unknowns = {0};
+    Node *predictors = hn_number(b, 0);
+    for (size_t i = 0; i < factors->count; i++) {
+        const Factor *factor = factors->items[i];
+        if (factor->kind == FACTOR_TARGET) return true;
+        if (factor->kind == FACTOR_UNKNOWN) hn_map_node(b, &unknowns, factor->value.node, factor->value.node);
+        if (factor->kind != FACTOR_OBSERVED) continue;
+        for (size_t k = 0; k < factor->law->distribution->parameters.count; k++) {
+            Node *argument = factor->law->arguments[k].node;
+            while (under_link(argument)) argument = under_link(argument);
+            if (!hn_is_constant(argument)) predictors = hn_add(b, predictors, hn_sum(b, argument));
+        }
+    }
+    return !hn_is_affine(b, predictors, &unknowns);
+}
+
+typedef struct {
+    Posterior posterior;
+    const Program *program;
+} PriorStart;
+
+static void draw_from_prior(Context *c, void *argument) {
+    PriorStart *start = argument;
+    Posterior *p = &start->posterior;
     Job *job = p->job;
+    p->values = hn_copy_node_map(&job->b, &p->values);
     for (size_t i = 0; i < p->held.count; i++) {
         const Factor *factor = p->held.items[i].factor;
         if (hn_can_draw(factor->law))
             hn_map_node(&job->b, &p->values, factor->value.node, hn_draw_factor(job->e, factor));
     }
-    Node **parts = NEW_ARRAY(&job->c, Node *, p->sampled.count);
+    Node **parts = NEW_ARRAY(c, Node *, p->sampled.count);
     bool has_summed = true;
     for (size_t i = 0; i < p->summed.count; i++) {
         const Factor *factor = p->summed.items[i].unknown;
@@ -183,5 +231,15 @@ const Program *hn_compile_prior_start(Posterior *p) {
     }
     Node *position = hn_concat(&job->b, parts, p->sampled.count);
     hn_rebuild(&job->b, &position, 1, &p->values, NULL, NULL);
-    return hn_compile(&job->b, &position, 1);
+    start->program = hn_compile(&job->b, &position, 1);
+}
+
+const Program *hn_compile_prior_start(const Posterior *p) {
+    Job *job = p->job;
+    PriorStart start = {.posterior = *p};
+    if (!p->dimension || hn_try_within(&job->c, draw_from_prior, &start)) return start.program;
+    if (job->c.error->status == HUNCH_NO_MEMORY) hn_escape(&job->c);
+    hn_recover(job->e);
+    *job->c.error = (hunch_error){0};
+    return NULL;
 }

@@ -50,20 +50,24 @@ static double log_density(void *workspace, const double *position, double *gradi
     return value == INFINITY ? -INFINITY : value;
 }
 
-static void make_prior_start(Job *job, void *workspace) {
+static void compile_late(Job *job, void *workspace) {
     hunch_workspace *work = workspace;
-    work->prior_start = hn_machine_new(
-        hn_compile_prior_start(hn_plan_coordinates(job, work->compiled->method, FORM_STANDARDISED)),
-        job->c.error);
-    if (!work->prior_start) hn_escape(&job->c);
+    work->start_program =
+        hn_compile_prior_start(hn_plan_coordinates(job, work->compiled->method, FORM_STANDARDISED));
+}
+
+static bool open_prior_start(hunch_workspace *work, hunch_error *error) {
+    if (work->compiled->target.may_have_modes)
+        work->start_program = work->compiled->prior_start;
+    else if (!work->start_job && !((work->start_job = hn_job_new(model_of(work), error)) &&
+                                   hn_job_run(work->start_job, compile_late, work, error)))
+        return false;
+    return !work->start_program || (work->prior_start = hn_machine_new(work->start_program, error));
 }
 
 // Where the prior cannot be drawn from, the start that `position` holds will serve.
 static bool draw_start_from_prior(hunch_workspace *work, Rng *rng, double *position, hunch_error *error) {
-    hunch_error why = {0};
-    if (!work->start_job && (work->start_job = hn_job_new(model_of(work), &why)))
-        hn_job_run(work->start_job, make_prior_start, work, &why);
-    if (why.status == HUNCH_NO_MEMORY) return *error = why, false;
+    if (!work->prior_start && !open_prior_start(work, error)) return false;
     if (!work->prior_start) return true;
     hn_set_input(work->prior_start, INPUT_POSITION, position);
     hn_machine_run(work->prior_start, rng);
@@ -75,10 +79,9 @@ static bool draw_start_from_prior(hunch_workspace *work, Rng *rng, double *posit
 
 // Near 0 at first; then by turns from the prior, nearer 0, and further out.
 static bool propose_start(void *workspace, Rng *rng, int attempt, double *position, hunch_error *error) {
-    enum { PLAIN_ATTEMPTS = 8 };
     hunch_workspace *work = workspace;
-    int round = (attempt - PLAIN_ATTEMPTS) / 3,
-        turn = attempt < PLAIN_ATTEMPTS ? -1 : (attempt - PLAIN_ATTEMPTS) % 3;
+    int round = (attempt - ATTEMPT_FROM_PRIOR) / 3,
+        turn = attempt < ATTEMPT_FROM_PRIOR ? -1 : (attempt - ATTEMPT_FROM_PRIOR) % 3;
     double radius = turn == 1 ? ldexp(1, -(round % 8)) : turn == 2 ? 4 + round % 16 : 2;
     for (size_t i = 0; i < work->compiled->target.dimension; i++)
         position[i] = radius * (2 * hn_uniform(rng) - 1);
@@ -195,8 +198,10 @@ static void build(Job *job, void *argument) {
                                 propose_start,
                                 explain_failure,
                                 write_draw,
+                                .may_have_modes = hn_may_have_modes(p),
                                 .set_start = set_start};
     if (hn_program_can_share(compiled->forms->density.fast)) compiled->target.use_threads = use_threads;
+    if (compiled->target.may_have_modes) compiled->prior_start = hn_compile_prior_start(p);
     if (p->centring) offer_centring(job, compiled);
     hn_offer_sweep(compiled);
     wanted->target = &compiled->target;

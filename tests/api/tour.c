@@ -210,7 +210,8 @@ static char *recompile(const void *argument, const char *folder, hunch_error *er
     char path[64], *text = NULL;
     snprintf(path, sizeof path, "%s.csv", folder);
     FILE *file = fopen(path, "wb");
-    if (!file || (fputs(plan->data, file) < 0) | (fclose(file) != 0)) return NULL;
+    if (!file) return NULL;
+    fputs(plan->data, file), fclose(file);
     hunch_cache *cache = hunch_cache_new(error);
     hunch_data *data = cache ? hunch_data_new(error) : NULL;
     hunch_model *first = NULL, *second = NULL;

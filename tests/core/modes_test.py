@@ -1,0 +1,35 @@
+"""Posteriors with poor local modes, in which chains that start near 0 would often all agree."""
+
+import math
+import random
+
+from harness import HunchTest
+
+
+class ModesTest(HunchTest):
+    def assert_always_found(self, model, data, name, want, tolerance):
+        for seed in range(16):
+            with self.subTest(seed=seed):
+                fit = self.sample(model, "--chains", 3, "--draws", 20, data=data, seed=seed, status=(0, 3))
+                self.assertAlmostEqual(fit["variables"][name]["mean"], want, delta=tolerance)
+
+    def test_a_mixture_finds_its_far_component(self):
+        rng = random.Random(1)
+        y = [
+            rng.gauss(m, s) for m, s, count in ((-5, 1, 30), (0, 0.5, 20), (12, 1, 10)) for _ in range(count)
+        ]
+        model = """data real y[N]
+            w ~ dirichlet([1, 1, 1]); m[1:3] ~ normal(0, 10) ordered; s[1:3] ~ exponential(1)
+            z[1:N] ~ categorical(w)
+            y ~ normal(m[z], s[z])"""
+        self.assert_always_found(model, {"y": y}, "m[3]", 12, 1.5)
+
+    def test_a_curve_finds_a_peak_far_from_the_start(self):
+        rng, t = random.Random(2), list(range(-20, 110))
+        y = [
+            rng.gauss(5 * math.exp(-(((x - 85) / 8) ** 2)) + 3.5 * math.exp(-((x / 8) ** 2)), 0.3) for x in t
+        ]
+        model = """data real y[N], t[N]
+            centre ~ normal(80, 25); height ~ exponential(0.2); noise ~ exponential(1)
+            y ~ normal(height * exp(-((t - centre) / 8)^2), noise)"""
+        self.assert_always_found(model, {"y": y, "t": t}, "centre", 85, 2)
