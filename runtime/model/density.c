@@ -9,6 +9,8 @@
 
 // DOUBT is 0 if the fast program's assumptions held and its gradient is finite.
 enum { VALUE, DERIVATIVE, DOUBT };
+// No likelihood is this high, so the fast program has cancelled huge sums and kept their rounding error.
+static const double highest_density = 1e12;
 enum { LEAST_COST_OF_VALUE_PROGRAM = 2000 };
 
 typedef struct {
@@ -159,7 +161,7 @@ static double run_once(DensityMachine *machine, const double *position, double *
     const double *value = machine->fast_outputs[VALUE], *derivative_in = machine->fast_outputs[DERIVATIVE];
     hn_set_input(machine->fast, INPUT_POSITION, position);
     hn_machine_run(machine->fast, NULL);
-    if (*machine->fast_outputs[DOUBT] != 0 || !isfinite(*value)) {
+    if (*machine->fast_outputs[DOUBT] != 0 || !(*value > -INFINITY && *value < highest_density)) {
         hn_set_input(machine->careful, INPUT_POSITION, position);
         hn_machine_run(machine->careful, NULL);
         value = hn_output(machine->careful, VALUE), derivative_in = hn_output(machine->careful, DERIVATIVE);

@@ -47,7 +47,7 @@ bool hn_position_from_point(const hunch_model *model, const char *method, const 
                             double *position, double *held, hunch_error *error);
 void hn_explain_failure(const hunch_model *model, const char *method, const double *position,
                         const double *held, hunch_error *error);
-// False for a generalised linear model, with or without a hierarchy above it.
+// True for a mixture, and for any model without a hierarchy that is not a generalised linear one.
 bool hn_may_have_modes(const Posterior *posterior);
 // A position drawn from the prior. Unknowns that cannot be drawn keep their values in INPUT_POSITION.
 // NULL if the model cannot be run forward.

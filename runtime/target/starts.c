@@ -183,6 +183,7 @@ bool hn_may_have_modes(const Posterior *p) {
     const Factors *factors = &p->job->graph->factors;
     if (p->job->model->options.prior_only) return false;
     if (p->summed.count) return true;
+    if (p->centring) return false;  // in a funnel, the ends of short climbs cannot be compared
     NodeMap unknowns = {0};
     Node *predictors = hn_number(b, 0);
     for (size_t i = 0; i < factors->count; i++) {

@@ -24,6 +24,15 @@ class ModesTest(HunchTest):
             y ~ normal(m[z], s[z])"""
         self.assert_always_found(model, {"y": y}, "m[3]", 12, 1.5)
 
+    def test_rounding_error_is_no_mode(self):
+        """Far out, the optimised sum of y * eta cancels against that of log(1 + exp(eta))."""
+        rng = random.Random(3)
+        x = [rng.gauss(0, 1) for _ in range(200)]
+        model = "data real x[N]\ndata int y[N]\nu ~ flat()\ny ~ bernoulli_logit(exp(u) * x)"
+        for u in range(90, 110):
+            got = self.logp(model, {"u": u}, data={"x": x, "y": [int(v > 0) for v in x]})
+            self.assertLess(got["log_density"], 1e-9)
+
     def test_a_curve_finds_a_peak_far_from_the_start(self):
         rng, t = random.Random(2), list(range(-20, 110))
         y = [
