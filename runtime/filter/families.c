@@ -65,14 +65,21 @@ static void weigh(Partition *partition, const Swarm *swarm) {
     for (size_t i = 0; i < FAMILIES; i++) partition->shares[i] /= total;
 }
 
+// Systematic resampling only rounds a family's size, which adds a variance of 1/6 on average. That is too
+// little to be worth weighing the families for.
 static void inherit(Partition *partition, const Swarm *swarm) {
-    weigh(partition, swarm);
+    bool only_rounds = swarm->options.scheme == SYSTEMATIC;
+    double unit = 1 / (double)swarm->count, drift = 0;
+    if (!only_rounds) weigh(partition, swarm);
+    for (size_t i = 0; only_rounds && i < FAMILIES; i++)
+        drift += partition->starts[i + 1] > partition->starts[i] ? unit * unit / 6 : 0;
     find_heirs(partition->starts + 1, swarm->ancestors, (uint32_t)swarm->count);
     for (size_t i = 0; i < FAMILIES; i++) {
-        double share = (partition->starts[i + 1] - partition->starts[i]) / (double)swarm->count;
-        partition->drift += (share - partition->shares[i]) * (share - partition->shares[i]);
+        double share = (partition->starts[i + 1] - partition->starts[i]) * unit;
+        if (!only_rounds) drift += (share - partition->shares[i]) * (share - partition->shares[i]);
         partition->shares[i] = share;
     }
+    partition->drift += drift;
 }
 
 void hn_inherit_families(Families *families, const Swarm *swarm) {

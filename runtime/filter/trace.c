@@ -35,10 +35,14 @@ typedef struct {
 } Tracer;
 
 static uint64_t emit(Tracer *t, unsigned op, uint64_t detail, const uint64_t *operands, size_t count) {
-    uint64_t place = t->code.count;
-    PUSH(t->c, t->code, op | (uint64_t)count << 32);
-    PUSH(t->c, t->code, detail);
-    for (size_t k = 0; k < count; k++) PUSH(t->c, t->code, operands[k]);
+    Code *code = &t->code;
+    uint64_t place = code->count;
+    while (code->capacity < place + CODE_HEAD + count)
+        code->items = hn_grow(t->c, code->items, code->capacity, &code->capacity, sizeof *code->items);
+    uint64_t *at = code->items + place;
+    at[0] = op | (uint64_t)count << 32, at[1] = detail;
+    for (size_t k = 0; k < count; k++) at[CODE_HEAD + k] = operands[k];
+    code->count += CODE_HEAD + count;
     return place;
 }
 

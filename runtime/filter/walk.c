@@ -18,9 +18,13 @@ size_t hn_walked_length(const Node *node) {
 
 Element hn_origin(Planner *p, Element at) {
     while (at.node && (at.node->op == OP_GATHER || hn_is_reduction(at.node))) {
-        const Summands *summands = at.node->op == OP_GATHER ? NULL : &hn_notes(p, at.node)->summands;
-        if (summands && summands->starts[at.element + 1] - summands->starts[at.element] != 1) break;
-        at = hn_element_read(at, 0, summands);
+        if (at.node->op == OP_GATHER) {
+            at = (Element){at.node->in[0], hn_map_at(at.node->maps[0], at.element)};
+            continue;
+        }
+        const Summands *summands = &hn_notes(p, at.node)->summands;
+        if (summands->starts[at.element + 1] - summands->starts[at.element] != 1) break;
+        at = summands->items[summands->starts[at.element]];
     }
     return at;
 }
@@ -42,7 +46,7 @@ static Element read_by_formula(const Formula *formula, size_t element, size_t k)
     return (Element){input, input && input->length > 1 ? element : 0};
 }
 
-Element hn_walk_read(Planner *p, Element at, size_t k) {
+__attribute__((flatten)) Element hn_walk_read(Planner *p, Element at, size_t k) {
     const Node *node = at.node;
     Notes *notes = hn_notes(p, node);
     if (hn_is_elementwise(node->op)) {

@@ -103,16 +103,14 @@ void hn_fill_uniform(Rng *rng, size_t count, double *out) {
 
 // Picks a point in (lowest, 1) times each layer's width, and marks those that are not under the next layer.
 // One load fetches both widths, and a difference's sign serves as the mark.
-VECTORISED uint64_t pick_points(size_t groups, double *restrict out, uint64_t *restrict layers,
-                                const uint64_t *restrict words, const double *restrict width, double lowest) {
+VECTORISED uint64_t pick_points(size_t groups, double *restrict out, const uint64_t *restrict words,
+                                const double *restrict width, double lowest) {
     const uint64_t sign = UINT64_C(1) << 63;
     Words marks = {0}, bits;
 #define WIDTHS(k) (*(const Pair *)&width[words[i + (k)] % ZIGGURAT_LAYERS])
 #pragma GCC unroll 2
     for (size_t i = 0; i < groups * GROUP; i += WIDTH) {
         memcpy(&bits, words + i, sizeof bits);
-        Words chosen = bits % ZIGGURAT_LAYERS;
-        memcpy(layers + i, &chosen, sizeof chosen);
         Reals even = __builtin_shufflevector(WIDTHS(0), WIDTHS(2), 0, 1, 2, 3);
         Reals odd = __builtin_shufflevector(WIDTHS(1), WIDTHS(3), 0, 1, 2, 3);
         Reals unit = (Reals)(bits >> 12 | BITS_OF_ONE) - (1 - 0x1p-53);
@@ -131,11 +129,12 @@ INLINE size_t fill_from_ziggurat(Rng *rng, size_t count, double *out, const Zigg
     size_t done = 0;
     for (size_t groups; count - done >= GROUP; done += groups * GROUP) {
         const uint64_t *words = take_groups(rng, count - done, &groups);
+        uint64_t at_edge = pick_points(groups, out + done, words, ziggurat->width, lowest);
         uint64_t layers[BATCH];  // settling may refill the words
-        uint64_t at_edge = pick_points(groups, out + done, layers, words, ziggurat->width, lowest);
+        if (at_edge) memcpy(layers, words, groups * GROUP * sizeof *words);
         while (at_edge) {
             size_t i = hn_take_mark(&at_edge);
-            out[done + i] = settle(rng, layers[i], out[done + i]);
+            out[done + i] = settle(rng, layers[i] % ZIGGURAT_LAYERS, out[done + i]);
         }
     }
     return done;
