@@ -3,7 +3,7 @@
 
 // From here up, Stirling's series is exact to rounding.
 #define LARGE 10.0
-enum { TERMS = 8 };
+enum { TERMS = 8, SMALL_COUNT = 100 };
 
 // B(2k) / (2k (2k - 1)) for the Bernoulli numbers B.
 static const double stirling[TERMS] = {1.0 / 12,   -1.0 / 360,      1.0 / 1260, -1.0 / 1680,
@@ -126,11 +126,20 @@ double hn_lbeta(const double *x, int part) {
     return x[0] < x[1] ? log_beta(x[0], x[1]) : log_beta(x[1], x[0]);
 }
 
+// Far quicker than the gamma functions, up to SMALL_COUNT, where neither product can overflow.
+static double choose(double n, double k) {
+    double top = 1, bottom = 1;
+    for (int i = 0; i < (int)k; i++) top *= n - i, bottom *= k - i;
+    return top / bottom;
+}
+
 double hn_lchoose(const double *x, int part) {
     double n = x[0], k = x[1], shapes[] = {k + 1, n - k + 1};
     if (part == 1) return digamma_change(shapes[1], k);
     if (part == 2) return hn_digamma(shapes[1]) - hn_digamma(shapes[0]);
     if ((k == 0 && !isnan(n)) || k == n) return 0;
+    if (n <= SMALL_COUNT && k > 0 && k < n && n == floor(n) && k == floor(k))
+        return log(choose(n, fmin(k, n - k)));
     if (n > -1 && shapes[0] > 0 && shapes[1] > 0) return -log1p(n) - hn_lbeta(shapes, 0);
     return hn_lgamma(n + 1) - hn_lgamma(shapes[0]) - hn_lgamma(shapes[1]);
 }
