@@ -192,17 +192,26 @@ static Tensor repeat_over(Elaborator *e, Site *site, LawCall *call, Tensor value
     return hn_lift(e, hn_spread(e, &call->repeats, value, rank), site->law->domain);
 }
 
+static void refuse_computed(Elaborator *e, const Variable *variable) {
+    const char *place = hn_place(e->c, variable->span);
+    if (e->inputs->redraws)
+        FAIL(e,
+             "'%s' is defined at %s from unknowns or from observations that are drawn afresh here, so it "
+             "cannot be drawn too; 'hunch sample --prior' draws the unknowns alone",
+             variable->name, place);
+    FAIL(e,
+         "'%s' is defined at %s from unknowns, so it cannot have a distribution too; to weight it, write "
+         "'target += logpdf(d(...), %s)'",
+         variable->name, place, variable->name);
+}
+
 static void observe(Elaborator *e, Site *site, LawCall *call, const Subscripts *subscripts) {
     Variable *variable = site->variable;
     bool is_open = !variable->progress->closed;
     Tensor value = is_open ? hn_read_open(e, variable, subscripts)
                            : hn_index(e, variable->name,
                                       variable->given.node ? variable->given : variable->value, subscripts);
-    if (!hn_is_data(e, &value))
-        FAIL(e,
-             "'%s' is defined at %s from unknowns, so it cannot have a distribution too; to weight it, write "
-             "'target += logpdf(d(...), %s)'",
-             variable->name, hn_place(e->c, variable->span), variable->name);
+    if (!hn_is_data(e, &value)) refuse_computed(e, variable);
     if (value.ragged && subscripts->count == 0)
         FAIL(e, "give '%s' its distribution as a slice of the data, since its length varies by pass",
              variable->name);

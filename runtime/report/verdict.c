@@ -151,10 +151,15 @@ static const char *describe_divergences(hunch_fit *fit) {
 
 static const char *check_divergences(hunch_fit *fit) {
     if ((double)fit->info.divergences <= MOST_DIVERGENT_SHARE * (double)iterations(fit)) return NULL;
-    return hn_format(&fit->context,
-                     "%s: the sampler could not follow the posterior there, so the estimates may be biased.\n"
-                     "Try --target-accept 0.99.",
-                     describe_divergences(fit));
+    // No step is small enough for a wall, which stops a large share of all trajectories.
+    bool suggests_wall = 5 * fit->info.divergences > iterations(fit);
+    return hn_format(
+        &fit->context,
+        "%s: the sampler could not follow the posterior there, so the estimates may be biased.\n%s",
+        describe_divergences(fit),
+        suggests_wall ? "If some values are impossible, as the top of a uniform is below its data, rule them "
+                        "out with 'in'. Or try --method mh."
+                      : "Try --target-accept 0.99.");
 }
 
 static const char *more_draws(hunch_fit *fit) {

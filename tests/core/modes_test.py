@@ -1,4 +1,4 @@
-"""Posteriors with poor local modes, in which chains that start near 0 would often all agree."""
+"""Posteriors that mislead a sampler: poor local modes, rounding error far out, and walls."""
 
 import math
 import random
@@ -42,3 +42,11 @@ class ModesTest(HunchTest):
             centre ~ normal(80, 25); height ~ exponential(0.2); noise ~ exponential(1)
             y ~ normal(height * exp(-((t - centre) / 8)^2), noise)"""
         self.assert_always_found(model, {"y": y, "t": t}, "centre", 85, 2)
+
+    def test_a_wall_gets_advice_that_works(self):
+        model, data = (
+            "data real y[N]\ntop ~ pareto(1, 1){}\ny ~ uniform(0, top)",
+            {"y": [30, 80, 100, 55, 70]},
+        )
+        self.assertIn("with 'in'", self.sample(model.format(""), data=data, status=3)["problem"])
+        self.assert_mean(self.sample(model.format(" in (max(y), inf)"), data=data), "top", 120)
