@@ -54,8 +54,8 @@ static void run_block(void *instruction, size_t worker, size_t block) {
     const Split *split = in->detail;
     double *own = in->out + split->first_block + block * split->block_length;
     (void)worker;
-    for (const Share *share = split->shares.items; share < split->shares.items + split->shares.count; share++)
-        memset(own + share->in_block, 0, share->sum_length * sizeof *own);
+    for (size_t k = 0; k < split->shares.count; k++)
+        memset(own + split->shares.items[k].in_block, 0, split->shares.items[k].sum_length * sizeof *own);
     size_t tiles = (in->length + TILE - 1) / TILE, end = tiles * (block + 1) / BLOCKS * TILE;
     hn_run_tiles(body, body + split->body, tiles * block / BLOCKS * TILE,
                  end < in->length ? end : in->length);
@@ -65,8 +65,9 @@ void hn_run_split(const Instruction *in, size_t first, size_t count) {
     const Split *split = in->detail;
     (void)first, (void)count;
     hn_crew_run(((const Machine *)in->machine)->crew, BLOCKS, run_block, (void *)in);
-    for (const Share *share = split->shares.items; share < split->shares.items + split->shares.count; share++)
+    for (size_t k = 0; k < split->shares.count; k++)
         for (size_t block = 0; block < BLOCKS; block++) {
+            const Share *share = &split->shares.items[k];
             const double *partial =
                 in->out + split->first_block + block * split->block_length + share->in_block;
             for (size_t i = 0; i < share->sum_length; i++) in->out[share->offset + i] += partial[i];
