@@ -177,7 +177,7 @@ def run_in_python(words):
         fit = hunch.load(operand)
         if command == "compare":
             return hunch.compare({"one": fit, "other": hunch.load(words[2])})
-        return getattr(fit, command)()
+        return fit.predict(summary_only=True) if command == "predict" else getattr(fit, command)()
     method, data = getattr(hunch.Model.from_file(operand), command), flags.pop("data", None)
     if command == "logp":
         return method(data, at=json.loads(Path(flags["at"]).read_text()))

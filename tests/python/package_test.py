@@ -222,6 +222,9 @@ class PackageTest(HunchTest):
         np.testing.assert_array_equal(loaded["a"], fit["a"])
         predicted = loaded.predict({"g": ["b"]}, seed=1)
         self.assertAlmostEqual(predicted["y"].mean(), frame.y[1::2].sum() / 21, delta=0.1)
+        brief = loaded.predict({"g": ["b"]}, seed=1, summary_only=True)
+        self.assertAlmostEqual(brief.mean("y").item(), predicted["y"].mean(), delta=0.1)
+        self.assertRaises(hunch.HunchError, brief.__getitem__, "y")
         pooled = hunch.Model("data real y[N]\nm ~ normal(0, 1)\ny ~ normal(m, 2)").sample(frame, seed=1)
         self.assertEqual(
             list(hunch.compare({"pooled": pooled, "groups": loaded}).index), ["groups", "pooled"]

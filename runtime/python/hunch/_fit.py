@@ -190,9 +190,20 @@ class Fit(Mapping[str, NDArray[Any]]):
         """Writes a folder that `hunch.load` and the command read. `force` replaces an earlier fit."""
         call(lib.hunch_fit_save, self._handle, self._model or ffi.NULL, encode(folder), force)
 
-    def predict(self, data: Data = None, *, seed: int | None = None, interval: float | None = None) -> "Fit":
-        """Draws of the observed variables, for new rows or else for the fitted ones."""
+    def predict(
+        self,
+        data: Data = None,
+        *,
+        seed: int | None = None,
+        interval: float | None = None,
+        summary_only: bool = False,
+    ) -> "Fit":
+        """Draws of the observed variables, for new rows or else for the fitted ones.
+
+        `summary_only` keeps no draws and skips their diagnostics, so that memory stays bounded.
+        """
         options = {"seed": seed_or_random(seed), "threads": cores(), "interval": interval}
+        options |= {"discard_draws": summary_only, "no_diagnostics": summary_only}
         new = struct("hunch_predict_options", {**options, "data": None if data is None else make_data(data)})
         handle = call(lib.hunch_predict, self._own_model(), self._handle, new, free=lib.hunch_fit_free)
         return announced(Fit(handle))
