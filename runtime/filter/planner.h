@@ -159,6 +159,11 @@ static inline size_t hn_code_arity(const uint64_t *at) { return at[0] >> 32; }
 
 void hn_trace_steps(Planner *p);
 
+// ---- folding.c ----
+
+// Rewrites one particle's step. Values stay the same up to rounding, or to an overflow past 1e154.
+void hn_fold_step(Job *job, Node **roots, size_t count);
+
 // ---- programs.c ----
 
 Template *hn_compile_step(Planner *p, const Code *code, size_t carried);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "filter/planner.h"
-#include "optimise/optimise.h"
 
 typedef struct {
     Planner *p;
@@ -175,15 +174,6 @@ static Nodes list_randoms(Compiler *k, const Nodes *outputs) {
     return used;
 }
 
-// One division then serves a whole block. Whole numbers keep theirs, so that floor(k / n) stays exact.
-static Node *multiply_by_inverse(Builder *b, Node *old, Node *const *in, void *user) {
-    const unsigned varies = ON_VARIABLE | ON_RANDOM;
-    (void)user;
-    if (old->op != OP_DIV || in[0]->whole || !(in[0]->depends & varies) || in[1]->depends & varies)
-        return NULL;
-    return hn_mul(b, in[0], hn_div(b, hn_number(b, 1), in[1]));
-}
-
 static StepProgram compile(Compiler *k, Variant variant) {
     Builder *b = k->b;
     size_t block = k->p->plan->options.block;
@@ -192,9 +182,8 @@ static StepProgram compile(Compiler *k, Variant variant) {
     Nodes outputs = list_outputs(k), roots = list_randoms(k, &outputs);
     size_t first = roots.count, end = first + k->columns.count + 1;
     for (size_t i = 0; i < outputs.count; i++) PUSH(b->c, roots, outputs.items[i]);
-    hn_rebuild(b, roots.items, roots.count, &k->draws, multiply_by_inverse, NULL);
-    hn_optimise(b, roots.items, roots.count,
-                &(Passes){.on[PASS_INVERSES] = hn_pass_is_on(k->p->job, PASS_INVERSES)});
+    hn_rebuild(b, roots.items, roots.count, &k->draws, NULL, NULL);
+    hn_fold_step(k->p->job, roots.items, roots.count);
     NodeMap varying = {0};
     for (int i = STEP_CARRIED; i <= STEP_DRAWN; i++)
         hn_map_node(b, &varying, k->inputs[i], hn_input(b, i, k->inputs[i]->length * block, false));

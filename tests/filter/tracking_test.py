@@ -123,6 +123,13 @@ class Series(FilterTest):
         fit = self.filter(model, "--smooth", "--particles", 40000, data={"y": YS})
         self.assert_exact(fit, smoothed, log_likelihood)
 
+    def test_whole_numbers_divide_exactly(self):
+        model = """data real y[T]
+        k[1] ~ binomial(49, 1)
+        for t in 2:T { k[t] ~ binomial(49 * floor(k[t - 1] / 49), 1) }
+        y ~ normal(k, 1)"""
+        self.assertEqual(self.filter(model, data={"y": [49] * 4})["variables"]["k[4]"]["mean"], 49)
+
     def test_threads_and_saving_change_nothing(self):
         flags = "--particles", 100000, "--smooth", "--threads"
         one = self.filter(MODEL, *flags, 1, data={"y": YS[:6]})
