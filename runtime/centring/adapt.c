@@ -158,3 +158,18 @@ bool hn_adapt_coordinates(Coordinator *co, size_t count, double *positions, doub
     if (changed) refresh_gradients(co, &d);
     return (centring->is_joint && gradients && choose_form(co, &d)) || changed;
 }
+
+// Many random deviations only fit worse as their scale grows, so a climb from them would shrink it to nothing.
+static void calm(double *position, size_t offset, size_t length) {
+    enum { MANY = 20 };
+    for (size_t i = offset; i < offset + length && length > MANY; i++) position[i] /= 20;
+}
+
+void hn_adjust_start(const Centring *centring, double *position) {
+    hn_normalise_shells(centring, position);
+    for (size_t k = 0; k < centring->elements.count; k++)
+        calm(position, centring->elements.items[k].offset, centring->elements.items[k].length);
+    for (size_t k = 0; k < centring->bare.count; k++)
+        if (centring->bare.items[k].log_density)
+            calm(position, centring->bare.items[k].at->offset, centring->bare.items[k].at->length);
+}

@@ -106,7 +106,7 @@ void hn_close_coordinator(Coordinator *co);
 void hn_load_coordinates(Coordinator *co, const double *state);
 // See Target.reparameterise.
 bool hn_adapt_coordinates(Coordinator *co, size_t count, double *positions, double *gradients);
-// Gives each unit vector of a start the length 1.
-void hn_normalise_start(const Centring *centring, double *position);
+// Brings a random start's unit vectors to the length 1, and its large hierarchies near their locations.
+void hn_adjust_start(const Centring *centring, double *position);
 
 #endif

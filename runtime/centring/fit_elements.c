@@ -63,7 +63,12 @@ static bool choose_for_element(const Moments *moments, const Draws *d, double lo
     // fast the scale mixes. Ties go to the data's share of the precision, at which u's spread ignores the
     // scale.
     double least = costs[best], share = *c;
-    if (d->gradients) share = fmax(1 - exp(-2 * log_s0) / variance(&moments[1], judged(d)), 0);
+    // The ratio of the two spreads has none of their sampling noise, which would centre some elements by
+    // chance, and in a large hierarchy those would hold the scale still.
+    if (d->gradients) {
+        double spread = sqrt(variance(&moments[2 * best], judged(d)) / variance(&moments[2 * best + 1], judged(d)));
+        share = fmax(1 - exp(-2 * log_s0) * spread, 0);
+    }
     double wanted = share * (CHOICES - 1);
     if (!(least * margin < costs[present]) && !(fabs((double)present - wanted) > 0.75)) return false;
     for (size_t q = 0; q < CHOICES && d->gradients; q++)

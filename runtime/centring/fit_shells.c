@@ -13,7 +13,7 @@ static void raise_length(const Stretch *s, size_t vector, double power, double *
     for (size_t i = vector; i < s->length; i += s->count) position[s->offset + i] *= factor;
 }
 
-void hn_normalise_start(const Centring *centring, double *position) {
+void hn_normalise_shells(const Centring *centring, double *position) {
     for (size_t k = 0; k < centring->spheres.count; k++)
         for (size_t vector = 0; vector < centring->spheres.items[k].count; vector++)
             raise_length(&centring->spheres.items[k], vector, 0, position);

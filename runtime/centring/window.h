@@ -59,6 +59,8 @@ bool hn_adapt_shells(Coordinator *co, const Draws *d);
 // The same, but it also loads what it chose.
 bool hn_adapt_to_likelihood(Coordinator *co, const Draws *d);
 
+void hn_normalise_shells(const Centring *centring, double *position);
+
 // These write `co->chosen`, from draws in bare coordinates.
 void hn_fit_vectors(Coordinator *co, const Draws *d);
 void hn_fit_effects(Coordinator *co, const Draws *d);

@@ -86,7 +86,7 @@ static bool propose_start(void *workspace, Rng *rng, int attempt, double *positi
     for (size_t i = 0; i < work->compiled->target.dimension; i++)
         position[i] = radius * (2 * hn_uniform(rng) - 1);
     if (work->compiled->posterior->centring)
-        hn_normalise_start(work->compiled->posterior->centring, position);
+        hn_adjust_start(work->compiled->posterior->centring, position);
     if (turn == 0 && !draw_start_from_prior(work, rng, position, error)) return false;
     hn_start_held(work, position, rng, attempt);
     return true;
