@@ -8,7 +8,7 @@
 #include "elaborate/graph.h"
 
 // On inlined expressions: how deep they nest, and how many there are.
-enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000 };
+enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000, MAX_OPERATIONS = 300000 };
 
 // Keeps a function's large locals off the stack of a caller that recurses.
 #define OWN_FRAME __attribute__((noinline))
@@ -80,6 +80,7 @@ struct Elaborator {
     const Mask *mask;
     Recall *recall;  // or NULL
     size_t tick, depth, expression_count;
+    size_t most_nodes;    // while the model's own statements run; otherwise 0
     size_t members;       // of distributions, that are running
     uintptr_t stack_top;  // where the stack stood at depth 0
     Attempt *attempt;
@@ -98,6 +99,10 @@ struct Elaborator {
 
 // Fails at the user's expression or statement that is being worked on.
 #define FAIL(e, ...) hn_fail((e)->c, (e)->b->site, __VA_ARGS__)
+
+static inline bool hn_has_too_many_operations(const Elaborator *e) {
+    return e->most_nodes && e->b->node_count > e->most_nodes;
+}
 
 static inline bool hn_in_library(const Elaborator *e) { return e->at.module == e->library; }
 

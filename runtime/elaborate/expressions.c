@@ -243,6 +243,9 @@ Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
     hn_descend(e);
     if (++e->expression_count > MAX_EXPRESSIONS)
         FAIL(e, "with its functions inlined, the model passes the limit of %d expressions", MAX_EXPRESSIONS);
+    if (hn_has_too_many_operations(e))
+        FAIL(e, "with its functions inlined, the model passes the limit of %d operations; a loop counts once",
+             MAX_OPERATIONS);
     if (!EVALUATORS[expr->kind])
         FAIL(e, "%s",
              expr->kind == EXPR_STRING ? "a label can only index an array or be compared with a category"

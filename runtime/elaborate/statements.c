@@ -209,10 +209,12 @@ void hn_allow_slack(Elaborator *e) { e->is_for_sampling = true; }
 
 Graph *hn_elaborate_model(Elaborator *e) {
     e->model_scope = e->at.scope;
+    e->most_nodes = e->b->node_count + MAX_OPERATIONS;
     hn_declare_inputs(e, e->at.module->body);
     hn_run_body(e, e->at.module->body);
     for (size_t i = 0; i < e->graph.variables.count; i++) hn_finish_factors(e, e->graph.variables.items[i]);
     for (size_t i = 0; i < e->graph.variables.count; i++) hn_finish_input(e, e->graph.variables.items[i]);
+    e->most_nodes = 0;
     return &e->graph;
 }
 

@@ -9,7 +9,7 @@
 #include "math/special.h"
 #include "math/variates.h"
 
-enum { MAX_ELEMENTS = 1 << 29, MAX_NODES = 2000000 };
+enum { MAX_ELEMENTS = 1 << 29, MAX_NODES = 10000000 };
 
 // What a node depends on.
 enum { ON_VARIABLE = 1, ON_SETTING = 2, ON_RANDOM = 4, ON_LATE = 8 };

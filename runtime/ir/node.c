@@ -13,7 +13,7 @@ static size_t map_count(const Node *node) { return node->maps ? node->arity : 0;
 static Node *make(Builder *b, const Node *wanted) {
     if (b->node_count == MAX_NODES)
         hn_fail(b->c, b->site,
-                "the model is too large: with its functions inlined it passes the limit of %d operations",
+                "the model is too large: its gradients and rewrites pass the limit of %d operations",
                 MAX_NODES);
     hn_checked_length(b, wanted->length, 1);
     Node *node = hn_copy(b->c, wanted, 1, sizeof *node);

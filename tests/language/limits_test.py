@@ -29,6 +29,12 @@ PAST_A_LIMIT = {
     "open brackets": ("x = " + "(" * 100000, "200"),
     "functions that double": (chain("F(x) + F(x + 1)", 60), "limit"),
     "functions that double constants": (chain("F(1) + F(2)", 60), "limit"),
+    "many operations": (
+        "a ~ normal(0, 1)\nfn f(x) = "
+        + " + ".join(f"sin(x * {i})" for i in range(1000))
+        + "".join(f"\ntarget += f(a + {i})" for i in range(400)),
+        "300000 operations",
+    ),
     "deep subscripts": (chain("[1][" * 90 + "F(1) > 0" + "]" * 90, 90), "deep"),
     "deep inlining": (chain("sin(" * 90 + "F(x)" + ")" * 90, 90), "deep"),
     "deep inlining of loops": (
