@@ -8,7 +8,7 @@
 #include "elaborate/graph.h"
 
 // On inlined expressions: how deep they nest, and how many there are.
-enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000, MAX_OPERATIONS = 300000 };
+enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000, MAX_OPERATIONS = 200000 };
 
 // Keeps a function's large locals off the stack of a caller that recurses.
 #define OWN_FRAME __attribute__((noinline))

@@ -33,7 +33,7 @@ PAST_A_LIMIT = {
         "a ~ normal(0, 1)\nfn f(x) = "
         + " + ".join(f"sin(x * {i})" for i in range(1000))
         + "".join(f"\ntarget += f(a + {i})" for i in range(400)),
-        "300000 operations",
+        "200000 operations",
     ),
     "deep subscripts": (chain("[1][" * 90 + "F(1) > 0" + "]" * 90, 90), "deep"),
     "deep inlining": (chain("sin(" * 90 + "F(x)" + ")" * 90, 90), "deep"),
