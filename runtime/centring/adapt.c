@@ -159,7 +159,8 @@ bool hn_adapt_coordinates(Coordinator *co, size_t count, double *positions, doub
     return (centring->is_joint && gradients && choose_form(co, &d)) || changed;
 }
 
-// Many random deviations only fit worse as their scale grows, so a climb from them would shrink it to nothing.
+// Many random deviations only fit worse as their scale grows, so a climb from them would shrink it to
+// nothing.
 static void calm(double *position, size_t offset, size_t length) {
     enum { MANY = 20 };
     for (size_t i = offset; i < offset + length && length > MANY; i++) position[i] /= 20;

@@ -66,7 +66,8 @@ static bool choose_for_element(const Moments *moments, const Draws *d, double lo
     // The ratio of the two spreads has none of their sampling noise, which would centre some elements by
     // chance, and in a large hierarchy those would hold the scale still.
     if (d->gradients) {
-        double spread = sqrt(variance(&moments[2 * best], judged(d)) / variance(&moments[2 * best + 1], judged(d)));
+        double spread =
+            sqrt(variance(&moments[2 * best], judged(d)) / variance(&moments[2 * best + 1], judged(d)));
         share = fmax(1 - exp(-2 * log_s0) * spread, 0);
     }
     double wanted = share * (CHOICES - 1);

@@ -14,7 +14,7 @@ static Node *assemble(Builder *b, Node **entries, size_t count, size_t batch) {
 
 // A matrix that is not positive definite gives NaN throughout its triangle.
 static Node *cholesky(Builder *b, Node *x, size_t batch, size_t n) {
-    Node *L[MOST * MOST], *zero = hn_number(b, 0);
+    Node *L[MOST * MOST] = {0}, *zero = hn_number(b, 0);
     for (size_t j = 0; j < n; j++)
         for (size_t i = 0; i < n; i++) {
             Node *rest = i < j ? zero : entry(b, x, batch, i + n * j);
@@ -48,7 +48,7 @@ static Node *solve(Builder *b, Node *L, Node *y, Dimensions size) {
 }
 
 Node *hn_unrolled_block(Builder *b, Op op, Node *x, Node *y, Dimensions size) {
-    if (size.columns > MOST || size.batch < LEAST_BATCH) return NULL;
+    if (!size.columns || size.columns > MOST || size.batch < LEAST_BATCH) return NULL;
     if (op == OP_CHOLESKY) return cholesky(b, x, size.batch, size.columns);
     return op == OP_SOLVE && size.triangular ? solve(b, x, y, size) : NULL;
 }

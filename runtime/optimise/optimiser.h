@@ -81,6 +81,8 @@ Node *hn_term_data(Builder *b, Term term);
 Node *hn_compact_predictor(Optimiser *o, Node *x);
 
 Node *hn_sum_squares(Optimiser *o, Node *residual, Sum sum);
+// A solve of fewer rows whose squares have the same total, or NULL.
+Node *hn_shorten_solve(Optimiser *o, Node *solve);
 
 // A constant matrix times a vector.
 static inline bool hn_is_data_product(const Node *node) {

@@ -155,3 +155,90 @@ Node *hn_sum_squares(Optimiser *o, Node *residual, Sum sum) {
     return hn_add(b, p.kept ? kept_squares(&p) : hn_number(b, 0),
                   pooled ? pooled_squares(&p) : hn_number(b, 0));
 }
+
+// ---- Rows of vectors, as in a multivariate normal: C + X B, where C and X are data ----
+
+typedef struct {
+    Optimiser *o;
+    size_t rows, width;
+    Node *constant;
+    Nodes designs, coefficients;  // each X, with a column of ones for a vector that every row adds; each B
+    size_t columns;               // of all the X
+} Linear;
+
+static bool is_same_in_every_row(const Node *x, size_t rows) {
+    if (x->op != OP_GATHER) return false;
+    for (size_t i = 0; i < x->length; i++)
+        if (hn_map_at(x->maps[0], i) != hn_map_at(x->maps[0], i - i % rows)) return false;
+    return true;
+}
+
+static bool add_product(Linear *sum, Node *design, Node *coefficients, double sign) {
+    Builder *b = sum->o->b;
+    PUSH(b->c, sum->designs, design);
+    PUSH(b->c, sum->coefficients, hn_mul(b, hn_number(b, sign), coefficients));
+    sum->columns += design->length / sum->rows;
+    return design->range.low > -1e100 && design->range.high < 1e100;
+}
+
+static bool take_apart(Linear *sum, Node *x, double sign, int depth) {
+    Builder *b = sum->o->b;
+    size_t rows = sum->rows, length = rows * sum->width;
+    if (hn_is_constant(x)) {
+        sum->constant = hn_add(b, sum->constant, hn_mul(b, hn_number(b, sign), x));
+        return true;
+    }
+    if (depth == 0 || hn_in_scan(sum->o, x)) return false;
+    if (x->op == OP_NEG) return take_apart(sum, x->in[0], -sign, depth - 1);
+    if (x->op == OP_ADD || x->op == OP_SUB)
+        return take_apart(sum, x->in[0], sign, depth - 1) &&
+               take_apart(sum, x->in[1], x->op == OP_ADD ? sign : -sign, depth - 1);
+    if (x->op == OP_MATMUL && x->size.rows == rows && hn_is_constant(x->in[0]) && !x->size.transpose_first) {
+        Node *B =
+            x->size.transpose_second ? hn_transpose(b, x->in[1], 1, sum->width, x->size.inner) : x->in[1];
+        return add_product(sum, x->in[0], B, sign);
+    }
+    x = hn_splat(b, x, length);
+    return is_same_in_every_row(x, rows) &&
+           add_product(sum, hn_splat(b, hn_number(b, 1), rows),
+                       hn_gather(b, x, hn_map_strided(b, length, 0, sum->width, (int64_t)rows, 1, 0)), sign);
+}
+
+// The triangle of [X C], as a square matrix.
+static Node *triangle_of(Builder *b, const Linear *sum) {
+    size_t n = sum->columns + sum->width;
+    Triangle t = new_triangle(b, n, sum->rows);
+    for (size_t row = 0; row < sum->rows; row++) {
+        double *to = next_row(&t);
+        for (size_t k = 0; k <= sum->designs.count; k++) {
+            const Node *part = k < sum->designs.count ? sum->designs.items[k] : sum->constant;
+            for (size_t at = row; at < part->length; at += sum->rows, to += t.capacity)
+                *to = hn_constant_at(part, at);
+        }
+    }
+    reduce(&t);
+    double *square = hn_new_values(b, n * n);
+    for (size_t k = 0; k < n; k++) memcpy(square + k * n, t.block + k * t.capacity, n * sizeof(double));
+    return hn_constant(b, square, n * n);
+}
+
+Node *hn_shorten_solve(Optimiser *o, Node *solve) {
+    Builder *b = o->b;
+    Dimensions size = solve->size;
+    if (size.batch != 1 || size.rows < FEWEST_ROWS) return NULL;
+    Linear sum = {o, size.rows, size.columns, .constant = hn_splat(b, hn_number(b, 0), solve->length)};
+    if (!take_apart(&sum, solve->in[1], 1, 8) || 2 * (sum.columns + sum.width) > sum.rows ||
+        !(sum.constant->range.low > -1e100 && sum.constant->range.high < 1e100))
+        return NULL;
+    size_t n = size.rows = (uint32_t)(sum.columns + sum.width);
+    Node *triangle = triangle_of(b, &sum), *residuals = hn_slice(b, triangle, n * sum.columns, n * sum.width);
+    for (size_t k = 0, first = 0; k < sum.designs.count; k++) {
+        Dimensions product = {1, size.rows, size.columns,
+                              .inner = (uint32_t)(sum.designs.items[k]->length / sum.rows)};
+        Node *design = hn_slice(b, triangle, n * first, n * product.inner);
+        residuals = hn_add(b, residuals, hn_matmul(b, design, sum.coefficients.items[k], product));
+        first += product.inner;
+    }
+    hn_report(o, "a sum of squares, by QR", sum.rows, n);
+    return hn_block(b, OP_SOLVE, solve->in[0], residuals, size);
+}

@@ -123,7 +123,11 @@ static Node *through_square(Optimiser *o, Node *x, Sum sum, int depth) {
         shorter = hn_sum_squares(o, residual, (Sum){sum.weights, scale->maps[0], sum.zero_wins});
         if (shorter) return through_repeat(o, hn_unary(b, OP_SQUARE, scale), shorter, depth);
     }
-    return o->passes->on[PASS_SQUARES] ? hn_sum_squares(o, z, sum) : NULL;
+    if (!o->passes->on[PASS_SQUARES]) return NULL;
+    Node *weight = hn_uniform_value(sum.weights);
+    if (z->op != OP_SOLVE || !weight || !is_total(sum) || hn_in_scan(o, z)) return hn_sum_squares(o, z, sum);
+    shorter = hn_shorten_solve(o, z);
+    return shorter ? weigh(b, weight, hn_sum(b, hn_unary(b, OP_SQUARE, shorter)), sum.zero_wins) : NULL;
 }
 
 static Node *through_scatter(Optimiser *o, Node *x, Sum sum, int depth) {

@@ -85,8 +85,7 @@ static bool propose_start(void *workspace, Rng *rng, int attempt, double *positi
     double radius = turn == 1 ? ldexp(1, -(round % 8)) : turn == 2 ? 4 + round % 16 : 2;
     for (size_t i = 0; i < work->compiled->target.dimension; i++)
         position[i] = radius * (2 * hn_uniform(rng) - 1);
-    if (work->compiled->posterior->centring)
-        hn_adjust_start(work->compiled->posterior->centring, position);
+    if (work->compiled->posterior->centring) hn_adjust_start(work->compiled->posterior->centring, position);
     if (turn == 0 && !draw_start_from_prior(work, rng, position, error)) return false;
     hn_start_held(work, position, rng, attempt);
     return true;

@@ -16,6 +16,23 @@ class GeneratedTest(ReferenceTest):
             with self.subTest(seed=seed):
                 self.assert_agrees(*generate(seed, 520), ways=EVERY_WAY, step=1e-7)
 
+    def test_a_multivariate_regression_is_the_same_with_fewer_rows(self):
+        model = """data real y[N, 3], X[N, 2]
+            a[1:3] ~ flat(); B[1:2, 1:3] ~ flat(); s ~ flat()
+            for i in 1:N { y[i] ~ multi_normal(a + X[i] @ B, s * identity(3) + 0.5) }"""
+        rng = random.Random(1)
+        for offset, gap in ((0, 1), (1e6, 1e-6), (1e4, 0)):
+            X = [[x, x + gap * rng.random()] for x in (offset + rng.random() for _ in range(300))]
+            data = {"X": X, "y": [[offset + k + 2 * row[0] + rng.gauss(0, 1) for k in range(3)] for row in X]}
+            point = {"a": [offset + k for k in range(3)], "B": [[1.25] * 3, [0.75] * 3], "s": 0.8}
+            self.assertIn("300 rows became 6", self.run_model("explain", model, data=data).stdout)
+            got = self.logp(model, point, data=data)
+            want = self.logp(model, point, "--disable-pass", "all", data=data)
+            allowed = 16 * 300 * math.ulp(3 * offset + 100)
+            self.assertAlmostEqual(got["log_density"], want["log_density"], delta=allowed)
+            self.assertAlmostEqual(got["gradient"]["s"], want["gradient"]["s"], delta=allowed)
+            self.assertAlmostEqual(got["gradient"]["a"][2], want["gradient"]["a"][2], delta=allowed)
+
     def test_rewrites_lose_no_digits(self):
         """Data far from zero, with nearly equal columns, against exact rational arithmetic. The error allowed
         is that of rounding each row's residual, where expanding the square would lose twice the digits."""
