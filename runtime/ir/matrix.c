@@ -98,11 +98,9 @@ Node *hn_batched_matmul(Builder *b, Node *x, Node *y, Dimensions size) {
 Node *hn_block(Builder *b, Op op, Node *x, Node *y, Dimensions size) {
     size_t length = op == OP_SOLVE ? y->length : op == OP_LOG_DET ? size.batch : x->length;
     if (length == 0 || size.columns == 0) return hn_splat(b, hn_number(b, 0), length);
-    if (!hn_is_constant(x) || (y && !hn_is_constant(y))) {
-        Node *unrolled = hn_unrolled_block(b, op, x, y, size);
-        Node wanted = {.op = op, .length = length, .arity = y ? 2 : 1, .in = (Node *[]){x, y}, .size = size};
-        return unrolled ? unrolled : hn_intern(b, &wanted);
-    }
+    if (!hn_is_constant(x) || (y && !hn_is_constant(y)))
+        return hn_intern(
+            b, &(Node){.op = op, .length = length, .arity = y ? 2 : 1, .in = (Node *[]){x, y}, .size = size});
     double *out = hn_new_values(b, length), *scratch = NEW_ARRAY(b->c, double, hn_block_scratch(op, size));
     hn_run_block(NULL, op, size, hn_constant_values(b, x), y ? hn_constant_values(b, y) : NULL, out, scratch);
     return hn_constant(b, out, length);

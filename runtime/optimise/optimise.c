@@ -59,6 +59,11 @@ static Node *cancel_inverses(Optimiser *o, Node *node) {
     return hn_mul(o->b, node->in[0], hn_unary(o->b, OP_EXP, hn_neg(o->b, node->in[1]->in[0])));
 }
 
+static Node *unroll(Optimiser *o, Node *node) {
+    if ((node->op != OP_CHOLESKY && node->op != OP_SOLVE) || hn_in_scan(o, node)) return NULL;
+    return hn_unrolled_block(o->b, node->op, node->in[0], node->in[node->arity - 1], node->size);
+}
+
 static void mark_operands(const Optimiser *o, const Node *node, bool *live, Table *seen) {
     for (size_t k = 0; k < node->arity; k++) {
         Node *operand = node->in[k];
@@ -135,6 +140,7 @@ static void collect_terms(Builder *b, Node **value, const Passes *passes) {
 
 void hn_optimise(Builder *b, Node **roots, size_t count, const Passes *passes) {
     if (passes->on[PASS_GATHERS]) hn_narrow_gathers(b, roots, count);
+    if (passes->on[PASS_UNROLL]) rewrite(b, roots, count, passes, unroll);
     if (passes->on[PASS_INVERSES]) rewrite(b, roots, count, passes, cancel_inverses);
     if (passes->on[PASS_SUMS] || passes->on[PASS_ROWS]) rewrite(b, roots, count, passes, better_sum);
     if (passes->on[PASS_PREDICTORS]) rewrite(b, roots, count, passes, better_predictor);

@@ -13,6 +13,7 @@
     X(PASS_PREDICTORS, "predictors") \
     X(PASS_INVERSES, "inverses")     \
     X(PASS_GATHERS, "gathers")       \
+    X(PASS_UNROLL, "unroll")         \
     X(PASS_SUM_OUT, "sum-out")       \
     X(PASS_COLLAPSE, "collapse")     \
     X(PASS_CENTRING, "centring")

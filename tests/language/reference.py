@@ -198,7 +198,7 @@ def filled(x):
     return [(row or []) + fill(0.0, width - len(row or [])) for row in rows] if width else rows
 
 
-PASSES = ("sums", "rows", "squares", "predictors", "inverses", "gathers", "all")
+PASSES = ("sums", "rows", "squares", "predictors", "inverses", "gathers", "unroll", "all")
 # Each is the arguments of `hunch logp`, and the instruction set.
 BOTH_MODES = [((), None), (("--ad", "forward"), None)]
 EVERY_WAY = [
