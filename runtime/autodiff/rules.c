@@ -1,17 +1,9 @@
 // The tangent rule of each primitive. A NULL tangent is zero.
 #include <math.h>
 
-#include "autodiff/autodiff.h"
+#include "autodiff/tangents.h"
 
 #define NUMBER(x) hn_number(b, x)
-
-static Node *scale(Builder *b, Node *tangent, Node *factor) {
-    return tangent ? hn_binary(b, OP_SCALE, tangent, factor) : NULL;
-}
-
-static Node *plus(Builder *b, Node *x, Node *y) { return x && y ? hn_add(b, x, y) : x ? x : y; }
-
-static Node *minus(Builder *b, Node *x, Node *y) { return y ? plus(b, x, hn_neg(b, y)) : x; }
 
 static Node *choose(Builder *b, Node *condition, Node *yes, Node *no) {
     return yes || no ? hn_select(b, condition, yes ? yes : NUMBER(0), no ? no : NUMBER(0)) : NULL;
@@ -123,73 +115,10 @@ static Node *of_special(Builder *b, Node *node, Node *const *d) {
     return total;
 }
 
-// A batch of matrices with one value below the diagonal, one on it, and zeros above.
-static Node *triangle(Builder *b, Dimensions size, double below, double diagonal) {
-    size_t n = size.columns, length = size.batch * n * n;
-    double *values = hn_new_values(b, length);
-    for (size_t at = 0; at < length; at++) {
-        size_t i = at / size.batch % n, j = at / size.batch / n;
-        values[at] = i > j ? below : i == j ? diagonal : 0;
-    }
-    return hn_constant(b, values, length);
-}
-
-static Node *solve(Builder *b, Node *matrix, Node *vectors, Dimensions size, bool triangular) {
-    size.rows = (uint32_t)(vectors->length / size.columns);
-    size.triangular = triangular;
-    return hn_block(b, OP_SOLVE, matrix, vectors, size);
-}
-
-// dL = L lower(inverse(L) dA inverse(L')), with half the diagonal: Murray (2016), arXiv:1602.07527.
-static Node *of_cholesky(Builder *b, Node *factor, Node *dA) {
-    Dimensions size = factor->size;
-    uint32_t n = size.columns;
-    Node *half = solve(b, factor, dA, size, true);
-    Node *both = solve(b, factor, hn_transpose(b, half, size.batch, n, n), size, true);
-    Node *lower = scale(b, both, triangle(b, size, 1, 0.5));
-    return hn_batched_matmul(b, factor, lower,
-                             (Dimensions){.batch = size.batch, .rows = n, .columns = n, .inner = n});
-}
-
-// Whether it is plain from how the matrices are made that they are 0 above the diagonal.
-static bool is_lower_triangular(const Node *x, Dimensions size) {
-    if (x->op == OP_CHOLESKY) return x->size.batch == size.batch && x->size.columns == size.columns;
-    if (x->op == OP_ADD)
-        return x->in[0]->op != OP_ADD && x->in[1]->op != OP_ADD && is_lower_triangular(x->in[0], size) &&
-               is_lower_triangular(x->in[1], size);
-    if (x->op != OP_SCATTER || x->arity > 1 || x->length == 1) return false;
-    for (size_t i = 0; i < x->maps[0]->length; i++) {
-        size_t at = hn_map_at(x->maps[0], i) / size.batch;
-        if (at % size.columns < at / size.columns) return false;
-    }
-    return true;
-}
-
-static Node *of_solve(Builder *b, Node *node, Node *dA, Node *dx) {
-    Dimensions size = node->size;
-    uint32_t n = size.columns;
-    if (dA) {
-        if (size.triangular && !is_lower_triangular(node->in[0], size))
-            dA = scale(b, dA, triangle(b, size, 1, 1));
-        Dimensions product = {.batch = size.batch, .rows = size.rows / size.batch, .columns = n, .inner = n};
-        product.transpose_second = !size.transpose_first && size.batch == 1;
-        if (!size.transpose_first && size.batch > 1) dA = hn_transpose(b, dA, size.batch, n, n);
-        dx = minus(b, dx, hn_batched_matmul(b, node, dA, product));
-    }
-    return hn_block(b, OP_SOLVE, node->in[0], dx, size);
-}
-
-static Node *of_log_det(Builder *b, Node *node, Node *dA) {
-    Dimensions size = node->size;
-    Node *inverse_transposed = solve(b, node->in[0], triangle(b, size, 0, 1), size, false);
-    const Map *items = hn_map_strided(b, size.batch, 0, size.batch, 1, dA->length / size.batch, 0);
-    return hn_sum_by(b, scale(b, dA, inverse_transposed), items);
-}
-
 Node *hn_tangent_rule(Builder *b, Node *node, Node *const *d) {
     if (hn_is_elementwise(node->op)) return of_elementwise(b, node, d);
     switch (node->op) {
-    case OP_GATHER: return hn_gather(b, d[0], node->maps[0]);
+    case OP_GATHER: return hn_gather_tangent(b, node, d[0]);
     case OP_SCATTER: return of_scatter(b, node, d);
     case OP_GREATEST: return of_greatest(b, node, d[0]);
     case OP_PRODUCT: return of_product(b, node, d[0]);
@@ -202,12 +131,6 @@ Node *hn_tangent_rule(Builder *b, Node *node, Node *const *d) {
         Node *missing = hn_leaf(b, node->foreign->name, node->foreign->span, node->length, false);
         missing->foreign = node->foreign;
         return missing;
-    case OP_MATMUL:
-        return plus(b, d[0] ? hn_matmul(b, d[0], node->in[1], node->size) : NULL,
-                    d[1] ? hn_matmul(b, node->in[0], d[1], node->size) : NULL);
-    case OP_CHOLESKY: return of_cholesky(b, node, d[0]);
-    case OP_SOLVE: return of_solve(b, node, d[0], d[1]);
-    case OP_LOG_DET: return of_log_det(b, node, d[0]);
-    default: return NULL;
+    default: return hn_matrix_tangent(b, node, d);
     }
 }
