@@ -147,6 +147,7 @@ void hn_csv_feed(Context *c, CsvReader *reader, Cell bytes) {
         [SPLIT_STRAY_QUOTE] =
             "text follows the closing quote of a cell in this row; a quote inside quotes is written twice",
         [SPLIT_OPEN_QUOTE] = "a quote in this row is never closed",
+        [SPLIT_TOO_WIDE] = "this row has more than the limit of 4000000 cells",
         [SPLIT_TOO_LONG] = "this row is longer than the limit of 16 MB; is a quote left open?",
     };
     SplitResult result = hn_split(&reader->splitter, bytes);

@@ -6,7 +6,7 @@
 
 #include "data/cell.h"
 
-enum { LONGEST_ROW = 16 << 20 };
+enum { LONGEST_ROW = 16 << 20, MOST_CELLS_IN_A_ROW = 4000000 };
 
 typedef struct {
     const Cell *cells;  // trimmed of the spaces outside quotes, and padded as hn_read_padded needs
@@ -27,7 +27,14 @@ typedef struct {
     bool started, after_return;
 } Splitter;
 
-typedef enum { SPLIT_OK, SPLIT_STRAY_QUOTE, SPLIT_OPEN_QUOTE, SPLIT_TOO_LONG, SPLIT_NO_MEMORY } SplitResult;
+typedef enum {
+    SPLIT_OK,
+    SPLIT_STRAY_QUOTE,
+    SPLIT_OPEN_QUOTE,
+    SPLIT_TOO_LONG,
+    SPLIT_TOO_WIDE,
+    SPLIT_NO_MEMORY
+} SplitResult;
 
 // Begins at line 1, and keeps the memory of any earlier use. The splitter is all zero at first.
 void hn_splitter_start(Splitter *splitter, char separator);

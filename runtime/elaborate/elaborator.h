@@ -8,7 +8,8 @@
 #include "elaborate/graph.h"
 
 // On inlined expressions: how deep they nest, and how many there are.
-enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2000000, MAX_OPERATIONS = 200000 };
+// The last two are for the model's own statements. Its transforms, draws and rewrites add expressions later.
+enum { MAX_DEPTH = 500, MAX_EXPRESSIONS = 2500000, MAX_STATED_EXPRESSIONS = 750000, MAX_OPERATIONS = 400000 };
 
 // Keeps a function's large locals off the stack of a caller that recurses.
 #define OWN_FRAME __attribute__((noinline))
@@ -99,6 +100,10 @@ struct Elaborator {
 
 // Fails at the user's expression or statement that is being worked on.
 #define FAIL(e, ...) hn_fail((e)->c, (e)->b->site, __VA_ARGS__)
+
+static inline size_t hn_most_expressions(const Elaborator *e) {
+    return e->most_nodes ? MAX_STATED_EXPRESSIONS : MAX_EXPRESSIONS;
+}
 
 static inline bool hn_has_too_many_operations(const Elaborator *e) {
     return e->most_nodes && e->b->node_count > e->most_nodes;

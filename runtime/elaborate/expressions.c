@@ -241,8 +241,9 @@ void hn_descend(Elaborator *e) {
 Tensor hn_evaluate_expression(Elaborator *e, const Expr *expr) {
     Span before = hn_blame(e, expr->span);
     hn_descend(e);
-    if (++e->expression_count > MAX_EXPRESSIONS)
-        FAIL(e, "with its functions inlined, the model passes the limit of %d expressions", MAX_EXPRESSIONS);
+    if (++e->expression_count > hn_most_expressions(e))
+        FAIL(e, "with its functions inlined, the model passes the limit of %zu expressions",
+             hn_most_expressions(e));
     if (hn_has_too_many_operations(e))
         FAIL(e, "with its functions inlined, the model passes the limit of %d operations; a loop counts once",
              MAX_OPERATIONS);

@@ -95,7 +95,7 @@ Tensor hn_try(Elaborator *e, Work work, bool *failed) {
     Attempt *attempt = e->attempt;
     Trial trial = {.e = e, .work = work};
     *failed = !hn_try_within(e->c, run_trial, &trial);
-    if (*failed && (e->c->error->status != HUNCH_BAD_INPUT || e->expression_count > MAX_EXPRESSIONS ||
+    if (*failed && (e->c->error->status != HUNCH_BAD_INPUT || e->expression_count > hn_most_expressions(e) ||
                     hn_has_too_many_operations(e)))
         hn_escape(e->c);
     if (*failed) e->open_promises = promises, e->attempt = attempt;

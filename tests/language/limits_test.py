@@ -33,7 +33,7 @@ PAST_A_LIMIT = {
         "a ~ normal(0, 1)\nfn f(x) = "
         + " + ".join(f"sin(x * {i})" for i in range(1000))
         + "".join(f"\ntarget += f(a + {i})" for i in range(400)),
-        "200000 operations",
+        "400000 operations",
     ),
     "deep subscripts": (chain("[1][" * 90 + "F(1) > 0" + "]" * 90, 90), "deep"),
     "deep inlining": (chain("sin(" * 90 + "F(x)" + ")" * 90, 90), "deep"),
@@ -85,6 +85,14 @@ class LimitsTest(HunchTest):
         if not self.is_capped:
             self.skipTest("this build cannot run under a cap on memory")
         self.check(PAST_THE_MEMORY)
+
+    def test_a_row_of_too_many_cells(self):
+        model, data = (
+            self.write("model.hunch", "data real y[N]"),
+            self.write("y.csv", "y,z\n1" + "," * 5000000),
+        )
+        done = self.run_capped("explain", model, "--data", data, is_capped=self.is_capped)
+        self.assertRegex(done.stderr, "y.csv:2: error: .*limit of 4000000 cells")
 
     def test_just_within_the_limits(self):
         for model in (chain("sin(F(x))", 99), looped(25), chain("F(x) + F(x + 1)", 10)):
