@@ -46,7 +46,8 @@ struct Foreign {
 typedef struct Node Node;
 struct Node {
     Op op;
-    uint32_t id;  // counts up, so only a LATE's target can be younger than its user
+    uint32_t id;           // counts up, so only a LATE's target can be younger than its user
+    uint32_t visit, slot;  // scratch for hn_order, in the cache line that it reads anyway
     size_t length, arity;
     Node **in;
     const Map **maps;      // GATHER, GREATEST and PRODUCT have one; SCATTER has one for each operand
@@ -64,7 +65,6 @@ struct Node {
     uint8_t depends;
     bool whole;  // every element is an integer
 
-    uint32_t visit, slot;         // scratch for hn_order
     const struct Owners *owners;  // cache for hn_owners
 };
 

@@ -100,6 +100,7 @@ static Node *edge(const Search *s, const Node *node, size_t k) {
 }
 
 static void enter(Search *s, Node *node) {
+    for (size_t k = 1; k < node->arity && k < MAX_OPERANDS; k++) __builtin_prefetch(node->in[k]);
     node->visit = s->b->visit;
     node->slot = (uint32_t)s->open.count;
     PUSH(s->b->c, s->open, node);
