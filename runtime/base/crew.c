@@ -26,7 +26,8 @@ struct Crew {
     bool stopping;
     atomic_size_t batches_begun, batches_ended;
     size_t finished, size;
-    Member *members;  // the first stands for the caller
+    Member *members;    // the first stands for the caller
+    cpu_set_t allowed;  // to the caller; empty if unknown
 };
 
 static void wait_until(Crew *crew, atomic_size_t *counter, size_t wanted) {
@@ -55,6 +56,7 @@ static void take_jobs(Crew *crew, size_t worker) {
 static void *serve(void *argument) {
     Member *member = argument;
     Crew *crew = member->crew;
+    if (CPU_COUNT(&crew->allowed) > 1) sched_setaffinity(0, sizeof crew->allowed, &crew->allowed);
     for (bool stopping = false; !stopping;) {
         pthread_mutex_lock(&crew->lock);
         take_jobs(crew, (size_t)(member - crew->members));
@@ -64,6 +66,25 @@ static void *serve(void *argument) {
         if (!stopping) wait_until(crew, &crew->batches_begun, next);
     }
     return NULL;
+}
+
+// A thread often begins on its maker's core, and stays for milliseconds, which is all of a short run. So each
+// begins on another core, and may then go wherever its maker may.
+static bool start_member(Crew *crew, Member *member) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0) return false;
+    cpu_set_t others = crew->allowed;
+    int here = sched_getcpu();
+    if (here >= 0 && CPU_COUNT(&others) > 1) {
+        CPU_CLR(here, &others);
+        pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    }
+    member->crew = crew;
+    // A sandbox may forbid the choice.
+    bool started = pthread_create(&member->thread, &attributes, serve, member) == 0 ||
+                   pthread_create(&member->thread, NULL, serve, member) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
 }
 
 Crew *hn_crew_start(size_t threads) {
@@ -77,11 +98,8 @@ Crew *hn_crew_start(size_t threads) {
     }
     *crew =
         (Crew){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .members = members};
-    for (crew->size = 1; crew->size < threads; crew->size++) {
-        Member *member = &members[crew->size];
-        member->crew = crew;
-        if (pthread_create(&member->thread, NULL, serve, member) != 0) break;
-    }
+    sched_getaffinity(0, sizeof crew->allowed, &crew->allowed);
+    for (crew->size = 1; crew->size < threads && start_member(crew, &members[crew->size]);) crew->size++;
     return crew;
 }
 
