@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "centring/restating.h"
+#include "optimise/optimise.h"
 
 // The coordinates of the unknowns that `children` read, among those that `fixed` holds by their leaves'
 // indices. Each will be paired with `length` elements.
@@ -61,7 +62,7 @@ static const Map *inverse_order(Builder *b, const Map *order) {
 
 // The elements of each pass, in that order.
 static Tensor reordered(Builder *b, Tensor x, const Map *order) {
-    x.node = hn_reorder(b, x.node, hn_map_product(b, hn_map_identity(b, x.domain->size), order));
+    x.node = hn_restrict(b, x.node, hn_map_product(b, hn_map_identity(b, x.domain->size), order));
     return (Tensor){x.node, x.domain, .shape = x.shape};
 }
 

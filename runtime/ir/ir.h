@@ -229,8 +229,6 @@ Node *hn_routine(Builder *b, const Routine *routine, Node *const *operands, size
 Node *hn_matmul(Builder *b, Node *x, Node *y, Dimensions size);
 // The same with no transposes, for a batch on both sides.
 Node *hn_batched_matmul(Builder *b, Node *x, Node *y, Dimensions size);
-// A gather by a permutation. Where it can, it reorders the data that x is made from instead.
-Node *hn_reorder(Builder *b, Node *x, const Map *order);
 Node *hn_transpose(Builder *b, Node *x, size_t batch, size_t rows, size_t columns);
 // CHOLESKY, LOG_DET (of the absolute value) and ARGSORT (from 0), on a batch of order `columns`.
 // SOLVE takes a second operand of `rows` vectors, and gives inverse(op(x[i % batch])) y[i] for each.

@@ -15,41 +15,22 @@ static const Map *grid(Builder *b, size_t extent, const size_t counts[4], const 
     return hn_map_from_table(b, table, length, extent);
 }
 
-// Whether an array is made, element by element, from scalars and data.
-static bool is_made_of_data(const Node *x, int *budget) {
-    if (--*budget < 0) return false;
-    if (x->length == 1 || x->op == OP_CONSTANT) return true;
-    for (size_t k = 0; k < x->arity; k++)
-        if (!is_made_of_data(x->in[k], budget)) return false;
-    return hn_is_elementwise(x->op);
-}
-
-// Data that the order leaves as it is stays the same node, and so does all that is made of it.
-static Node *reorder_data(Builder *b, Node *x, const Map *order) {
-    if (x->length == 1) return x;
-    if (x->op == OP_CONSTANT) {
-        bool is_same = true;
-        for (size_t i = 0; is_same && i < x->length; i++)
-            is_same = x->values[i] == x->values[hn_map_at(order, i)];
-        return is_same ? x : hn_gather(b, x, order);
-    }
-    Node *in[MAX_OPERANDS];
-    bool is_same = true;
-    for (size_t k = 0; k < x->arity; k++) is_same &= (in[k] = reorder_data(b, x->in[k], order)) == x->in[k];
-    return is_same ? x : hn_remake(b, x, in);
-}
-
-Node *hn_reorder(Builder *b, Node *x, const Map *order) {
-    return is_made_of_data(x, &(int){64}) ? reorder_data(b, x, order) : hn_gather(b, x, order);
+// Whether a square matrix is made, element by element, from scalars and symmetric data.
+static bool is_symmetric(const Node *x, size_t n, int *budget) {
+    if (--*budget < 0 || (x->length > 1 && x->op != OP_CONSTANT && !hn_is_elementwise(x->op))) return false;
+    for (size_t i = 0; x->length > 1 && x->op == OP_CONSTANT && i < n; i++)
+        for (size_t j = 0; j < i; j++)
+            if (x->values[i + n * j] != x->values[j + n * i]) return false;
+    for (size_t k = 0; x->length > 1 && k < x->arity; k++)
+        if (!is_symmetric(x->in[k], n, budget)) return false;
+    return true;
 }
 
 Node *hn_transpose(Builder *b, Node *x, size_t batch, size_t rows, size_t columns) {
-    if (rows == 1 || columns == 1) return x;
+    if (rows == 1 || columns == 1 || (batch == 1 && rows == columns && is_symmetric(x, rows, &(int){64})))
+        return x;
     const Map *swap = hn_map_strided(b, rows * columns, 0, columns, (int64_t)rows, rows, 1);
-    swap = hn_map_product(b, hn_map_identity(b, batch), swap);
-    bool is_symmetric =
-        batch == 1 && rows == columns && is_made_of_data(x, &(int){64}) && reorder_data(b, x, swap) == x;
-    return is_symmetric ? x : hn_gather(b, x, swap);
+    return hn_gather(b, x, hn_map_product(b, hn_map_identity(b, batch), swap));
 }
 
 Node *hn_matmul(Builder *b, Node *x, Node *y, Dimensions size) {
